@@ -1,0 +1,39 @@
+"""The `retina` command: gathers the commands and turns failures into plain messages."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from retina.cli import commands
+from retina.errors import RetinaError
+
+app = typer.Typer(
+    help="Tell normal, exudates and drusen apart in colour fundus photographs. For research use only.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.command(_module.name)(importlib.import_module(f"{commands.__name__}.{_module.name}").command)
+
+
+def main() -> None:
+    try:
+        app()
+    except RetinaError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"Error: {where}{error.strerror or error}. "
+            "Check the path, its permissions and the free disk space, then run the same command again."
+        )

@@ -1,0 +1,1 @@
+"""One module a command. Each imports its libraries only when called, so that help is instant."""

@@ -1,0 +1,1 @@
+"""Matrices only: coders, dictionary learners and decompositions."""

@@ -1,0 +1,1 @@
+"""Manifests, importers, folds and sample images."""

@@ -1,0 +1,1 @@
+"""A field to descriptors with their positions."""

@@ -1,0 +1,1 @@
+"""Saved results to tables, figures and pages. Computes no statistic."""

@@ -1,0 +1,1 @@
+"""Study, training and screening: the one place that owns workers, caching and resuming."""

@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real photographs that the manifests' paths are relative to."""
+    if not os.environ.get("RETINA_DATA"):
+        pytest.skip("RETINA_DATA is not set")
+    return Path(os.environ["RETINA_DATA"])

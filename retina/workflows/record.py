@@ -1,0 +1,102 @@
+"""What a study says about itself: everything that its report needs beside the predictions."""
+
+import platform
+from importlib import metadata
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+import retina
+
+FORMAT_VERSION = 1
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "scikit-learn",
+    "scikit-image",
+    "opencv-python-headless",
+    "pandas",
+    "matplotlib",
+)
+
+
+def installed_versions(*extra_libraries: str) -> dict[str, str]:
+    wanted = (*_LIBRARIES, *extra_libraries)
+    found = {name: d.version for name in wanted for d in metadata.distributions(name=name)}
+    return {"retina": retina.__version__, "Python": platform.python_version(), **found}
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Arm(_Part):
+    name: str
+    """As in the `arm` column of the predictions."""
+    family: str = ""
+    """The arm's name in the config, which all arms of one sweep share. Empty means `name`."""
+    swept: dict[str, Any] = {}
+    """This arm's value of each swept setting."""
+    role: Literal["method", "blind", "nested"] = "method"
+    """`blind` cannot see a lesion; `nested` picks its family's winner inside each training fold."""
+    dictionary_size: int | None = None
+    description: str = ""
+    """Whole sentences for the methods paragraph. Identical ones within a family are printed once."""
+    settings: dict[str, Any] = {}
+    chosen: list[dict[str, Any]] = []
+    """What tuning chose in each fold, such as `{"repeat": 0, "fold": 1, "C": 0.1}`."""
+
+
+class Protocol(_Part):
+    kind: Literal["cross-validation", "fixed-folds", "leave-one-source-out", "external"]
+    folds: int = 1
+    repeats: int = 1
+
+
+class Exclusion(_Part):
+    """A row of the manifest that has no prediction."""
+
+    path: str
+    label: str
+    stage: str
+    """A few words to count by in the flow of images, such as `ungradable`."""
+    reason: str = ""
+
+
+class Analysis(_Part):
+    """The statistical choices that a user can make."""
+
+    resamples: int = Field(2000, ge=200, le=20_000, description="Bootstrap resamples of patients.")
+    specificity: float = Field(
+        0.95, gt=0, lt=1, description="The specificity at which to report sensitivity."
+    )
+    subgroups: list[str] | None = Field(
+        None, description="Manifest columns to report subgroups by. By default, every column that suits."
+    )
+    reference: str | None = Field(
+        None, description="The arm to compare every other with. By default, arms are compared in pairs."
+    )
+    published: bool = Field(False, description="Print the figures of Sidibé et al. (2015) as context.")
+
+
+class Record(_Part):
+    format_version: int = FORMAT_VERSION
+    title: str
+    classes: list[str]
+    """One for each `p_<class>` column, in the order of the tables."""
+    protocol: Protocol
+    arms: list[Arm]
+    seed: int = 0
+    analysis: Analysis = Analysis()
+    config: dict[str, Any] = {}
+    """The resolved config. It holds no absolute path, so results can be shared."""
+    versions: dict[str, str] = Field(default_factory=installed_versions)
+    excluded: list[Exclusion] = []
+    synthetic: bool = False
+    model_labelled: list[str] = []
+    """Classes in which a model made some of the labels."""
+    notes: list[str] = []
+    """Sentences for the report, such as the credit for public data."""
+    seconds: dict[str, float] = {}
+    """Time spent in each stage."""

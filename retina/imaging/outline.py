@@ -1,0 +1,118 @@
+"""Where the camera's field of view lies in a picture."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from retina.imaging.errors import Ungradable
+
+TOO_DARK = "The photograph is too dark to judge. Check the flash and the pupil, and take it again."
+NOT_A_FUNDUS = "This does not look like a fundus photograph. Check that the right picture was exported."
+
+_SKETCH_SIDE = 256  # fitting hundreds of edge points gives a tenth of a pixel, so a small copy is enough
+_EDGE_TOLERANCE = 0.015  # of the radius
+_DARKEST_FIELD = 4  # grey levels above the surround; JPEG ringing stays below it
+_BRIGHTEST_BLACK = 64
+_MOST_STRETCH = 2.0
+# Each trial takes one edge point from each quarter of the outline. Fixed, so that results are repeatable.
+_TRIALS = (np.random.default_rng(0).random((48, 4)) + np.arange(4) + np.linspace(0, 1, 48)[:, None]) / 4 % 1
+
+
+@dataclass(frozen=True)
+class Outline:
+    """An upright ellipse, in pixels from the picture's top left corner, and the part of it that is lit."""
+
+    centre: np.ndarray  # (x, y)
+    radii: np.ndarray  # (x, y)
+    hull: np.ndarray  # (n, 2), a convex polygon
+    roundness: float  # the share of the ellipse along which the picture really has an edge
+
+
+def find_outline(rgb: np.ndarray) -> Outline:
+    """Fit the whole ellipse of the field of view, even where the frame or a shadow hides part of it."""
+    shape = np.array(rgb.shape[1::-1])
+    sketch_shape = np.maximum(np.rint(shape * min(1.0, _SKETCH_SIDE / shape.max())), 1).astype(int)
+    lit = _lit(cv2.resize(rgb, sketch_shape.tolist(), interpolation=cv2.INTER_LINEAR))
+    contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    if not contours:
+        raise Ungradable(TOO_DARK if rgb.mean() < _BRIGHTEST_BLACK else NOT_A_FUNDUS)
+    contour = max(contours, key=cv2.contourArea)
+    points = contour[:, 0]
+    free = (points > 0) & (points < sketch_shape - 1)
+    edge = points[free[:, 0] & free[:, 1]] + 0.5
+
+    left, top, width, height = cv2.boundingRect(contour)
+    radii = np.array([width, height]) / 2
+    centre, roundness = np.array([left, top]) + radii, 0.0
+    # In units of the bounding box the fit is well conditioned, whatever the picture's size.
+    if fit := _fit_ellipse((edge - centre) / radii, aspect=width / height):
+        centre, radii = centre + fit[0] * radii, fit[1] * radii
+        roundness = min(1.0, fit[2] / (4 * float(np.hypot(*radii))))  # pixels on a digital ellipse
+        radii = radii + 0.45  # a contour runs through the last lit pixels, not along their outer side
+    scale = shape / sketch_shape
+    return Outline(centre * scale, radii * scale, (cv2.convexHull(contour)[:, 0] + 0.5) * scale, roundness)
+
+
+def _lit(sketch: np.ndarray) -> np.ndarray:
+    """Mark what is neither black nor the colour of the surround, without specks, text or thin lines."""
+    corners = sketch[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
+    brightness = _brightest_channel(sketch)
+    levels = np.sort(corners.max(axis=1))
+    black = levels[levels <= _BRIGHTEST_BLACK]
+    floor = black[len(black) // 2] if len(black) else 0
+    field_level = np.sort(brightness[::8, ::8], axis=None)[-1 - brightness[::8, ::8].size // 20]
+    lit = brightness > int(floor + max(_DARKEST_FIELD, 0.07 * (field_level - floor)))
+
+    bright = corners[corners.max(axis=1) > _BRIGHTEST_BLACK]
+    alike = np.abs(bright[:, None] - bright).max(axis=2, initial=0) <= 6
+    if len(bright) and alike.sum(axis=1).max() >= 3:
+        paper = bright[alike.sum(axis=1).argmax()]
+        lit &= cv2.inRange(sketch, paper - 16.0, paper + 16.0) == 0
+    return cv2.morphologyEx(lit.view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+
+
+def _brightest_channel(rgb: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(rgb)
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def _fit_ellipse(points: np.ndarray, aspect: float) -> tuple[np.ndarray, np.ndarray, int] | None:
+    """Centre, radii and number of supporting points, by RANSAC: notches and straight cuts are outliers.
+
+    The model is a x² + b y² + c x + d y = 1. `aspect` is the length of a unit of x in units of y.
+    """
+    if len(points) < 24:
+        return None
+    terms = np.hstack([points**2, points])
+    trials = _solve(terms[(_TRIALS * len(points)).astype(int)])
+    trials = trials[_is_plausible(trials, aspect)]
+    if not len(trials):
+        return None
+    # Near the curve, the residual is twice the distance as a share of the radius.
+    misses = np.minimum(np.abs(terms[::3] @ trials.T - 1), 2 * _EDGE_TOLERANCE)
+    conic = trials[misses.sum(axis=0).argmin()]
+    for _ in range(3):
+        support = terms[np.abs(terms @ conic - 1) < 2 * _EDGE_TOLERANCE]
+        conic = _solve(support)
+    if not _is_plausible(conic, aspect):
+        return None
+    if abs(np.sqrt(conic[0] / conic[1]) / aspect - 1) < 0.02:
+        # Two short arcs fix a circle far better than they fix an ellipse.
+        as_circle = np.array([[1, 0, 0], [aspect**-2, 0, 0], [0, 1, 0], [0, 0, 1]])
+        conic = as_circle @ _solve(support @ as_circle)
+    centre = -conic[2:] / (2 * conic[:2])
+    return centre, np.sqrt((1 + conic[:2] @ centre**2) / conic[:2]), len(support)
+
+
+def _solve(terms: np.ndarray) -> np.ndarray:
+    """Least squares for terms @ conic = 1, over any leading axes. The ridge absorbs collinear points."""
+    gram = terms.swapaxes(-1, -2) @ terms + 1e-9 * np.eye(terms.shape[-1])
+    return np.linalg.solve(gram, terms.sum(axis=-2)[..., None])[..., 0]
+
+
+def _is_plausible(conics: np.ndarray, aspect: float) -> np.ndarray:
+    """Whether each conic is an ellipse of moderate stretch, not much larger than the lit region."""
+    a, b = conics[..., 0], conics[..., 1] * aspect**2
+    near = (conics[..., :2].min(axis=-1) > 0.25) & (np.abs(conics[..., 2:]).max(axis=-1) < 1.5)
+    return near & (a < b * _MOST_STRETCH**2) & (b < a * _MOST_STRETCH**2)

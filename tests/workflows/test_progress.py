@@ -1,0 +1,26 @@
+import pytest
+
+from retina.workflows.progress import Progress
+
+
+def test_time_left_ignores_start_up_and_earlier_runs_and_logs_stay_short(capsys):
+    now = [0.0]
+    with Progress("Screening", 1100, done=100, clock=lambda: now[0]) as progress:
+        now[0] += 30
+        for step in range(1, 1001):
+            now[0] += 0.5
+            progress.advance()
+            if step == 400:
+                assert progress.seconds_left() == pytest.approx(300)
+    lines = capsys.readouterr().err.splitlines()
+    assert 5 < len(lines) < 15
+    assert all(line.endswith("left") for line in lines[:-1])
+    assert lines[-1] == "Screening: 1,100 of 1,100 in 9 min"
+
+
+def test_a_terminal_gets_a_bar(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    with Progress("Fitting [a]", 2.5) as progress:
+        progress.advance(2.5)
+    shown = capsys.readouterr().err
+    assert "Fitting [a]" in shown and "100%" in shown

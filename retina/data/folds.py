@@ -1,0 +1,187 @@
+"""Splitting a manifest into training and test rows, never through a patient or a set of copies."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from retina.data.columns import column_name
+from retina.data.listing import counted, listing
+from retina.data.manifest import value_key
+from retina.errors import RetinaError
+
+Rows = NDArray[np.intp]
+_TRAINING_ONLY = ("train", "training")
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    repeat: int
+    index: int
+    name: str  # the fold's number, its value in the manifest, or the source held out
+    train: Rows
+    test: Rows
+    note: str = ""  # what a reader of this fold's figures should be told
+
+
+def patient_groups(manifest: pd.DataFrame, copies: ArrayLike | None = None) -> Rows:
+    """A number for each row, shared by rows of one patient, one file, or one value of `copies`.
+
+    A blank patient joins nobody. Groups are numbered in the order of their paths, not of the rows, so
+    sorting the sheet does not change the folds.
+    """
+    rows = np.arange(len(manifest))
+    patients = [value_key(patient) or row for row, patient in enumerate(manifest["patient"])]
+    ties = [patients, list(manifest["file"]), *([] if copies is None else [np.asarray(copies).tolist()])]
+    first_rows = np.concatenate([_first_with_same(values) for values in ties])
+    links = coo_array((np.ones(len(first_rows)), (np.tile(rows, len(ties)), first_rows)), (len(rows),) * 2)
+    components = connected_components(links, directed=False)[1]
+    names = list(zip(manifest["path"], manifest["file"], strict=True))
+    by_path = sorted(rows, key=names.__getitem__)
+    groups = np.empty_like(rows)
+    groups[by_path] = pd.factorize(components[by_path])[0]
+    return groups
+
+
+def _first_with_same(values: Iterable[object]) -> list[int]:
+    first: dict[object, int] = {}
+    return [first.setdefault(value, row) for row, value in enumerate(values)]
+
+
+def stratified_folds(
+    labels: ArrayLike, groups: ArrayLike, n_folds: int, repeats: int = 1, seed: int = 0
+) -> list[Fold]:
+    """Cross-validation folds of whole groups, with each class spread as evenly as the groups allow."""
+    if n_folds < 2 or repeats < 1:
+        raise RetinaError(
+            f"Cross-validation needs at least 2 folds and 1 repeat, not {n_folds} and {repeats}."
+        )
+    classes, class_of = _classes(labels)
+    group_of = np.unique(np.asarray(groups), return_inverse=True)[1]
+    counts = np.zeros((group_of.max() + 1, len(classes)))
+    np.add.at(counts, (group_of, class_of), 1)
+
+    too_small = [
+        f"'{name}' has {counted(int(column.sum()), 'image')} from {counted(patients, 'patient')}"
+        for name, column in zip(classes, counts.T, strict=True)
+        if (patients := int(np.count_nonzero(column))) < n_folds
+    ]
+    if too_small:
+        raise RetinaError(
+            f"{n_folds} folds need at least {n_folds} patients in every class (copies of an image count "
+            f"once), but:\n{listing(too_small)}\n"
+            "Check the spelling of these labels, add images, use fewer folds, or leave the class out."
+        )
+
+    folds = []
+    for repeat in range(repeats):
+        fold_of = _deal(counts, n_folds, np.random.default_rng([seed, repeat]))[group_of]
+        for index in range(n_folds):
+            held_out = fold_of == index
+            folds.append(Fold(repeat, index, str(index), np.flatnonzero(~held_out), np.flatnonzero(held_out)))
+    return folds
+
+
+def _deal(counts: NDArray[np.float64], n_folds: int, rng: np.random.Generator) -> Rows:
+    """Give each group (a row of class counts) to the fold that is shortest of its classes.
+
+    Unlike scikit-learn's StratifiedGroupKFold this serves rare classes first, so that each reaches every
+    fold, and a seed means the same folds whichever version of that library is installed.
+    """
+    present = counts > 0
+    rarity = np.where(present, present.sum(axis=0), np.inf).min(axis=1)
+    weights = counts / counts.sum(axis=0) ** 2
+    held = np.zeros((n_folds, counts.shape[1]))
+    fold_of = np.empty(len(counts), dtype=np.intp)
+    for group in np.lexsort((rng.permutation(len(counts)), -counts.sum(axis=1), rarity)):
+        classes_gained = (held[:, present[group]] == 0).sum(axis=1)
+        crowding = (held * weights[group]).sum(axis=1)
+        fold_of[group] = np.lexsort((rng.random(n_folds), held.sum(axis=1), crowding, -classes_gained))[0]
+        held[fold_of[group]] += counts[group]
+    return fold_of
+
+
+def fixed_folds(manifest: pd.DataFrame, groups: ArrayLike, column: str = "fold") -> list[Fold]:
+    """One fold for each value of a manifest column. Rows marked `train` are never tested."""
+    values = np.array([value_key(value) for value in _filled_column(manifest, column_name(column))])
+    rows = pd.DataFrame({"group": np.asarray(groups), "fold": values, "path": list(manifest["path"])})
+    split = rows[rows.groupby("group")["fold"].transform("nunique") > 1]
+    if len(split):
+        lines = [
+            ", ".join(f"{path} ({fold})" for path, fold in zip(group["path"], group["fold"], strict=True))
+            for _, group in split.groupby("group")
+        ]
+        raise RetinaError(
+            f"The column '{column}' puts images of one patient, or copies of one image, in different folds, "
+            f"which would inflate the results:\n{listing(lines)}\nGive the images on each line the same fold."
+        )
+    # Sorting by length first puts fold 10 after fold 9.
+    names = sorted(set(values.tolist()) - set(_TRAINING_ONLY), key=lambda name: (len(name), name))
+    return _hold_out_each(manifest, groups, values, names, column)
+
+
+def source_folds(manifest: pd.DataFrame, groups: ArrayLike) -> list[Fold]:
+    """Leave one source out. A patient seen in the held-out source is kept out of that fold's training."""
+    values = np.array(_filled_column(manifest, "source"))
+    return _hold_out_each(manifest, groups, values, sorted(set(values.tolist())), "source")
+
+
+def _filled_column(manifest: pd.DataFrame, column: str) -> list[str]:
+    if column not in manifest or (manifest[column] == "").all():
+        raise RetinaError(f"These folds need a column '{column}' in the manifest, filled in for every image.")
+    if blank := list(manifest["path"][manifest[column] == ""]):
+        raise RetinaError(
+            f"The column '{column}' is blank for:\n{listing(blank)}\nFill it in for every image."
+        )
+    return list(manifest[column])
+
+
+def _hold_out_each(
+    manifest: pd.DataFrame, groups: ArrayLike, values: NDArray[np.str_], names: list[str], column: str
+) -> list[Fold]:
+    if len(set(values)) < 2 or not names:
+        raise RetinaError(
+            f"The column '{column}' must set some images apart from the others, but every row has "
+            f"'{values[0]}'. Fill in at least two values, or use ordinary cross-validation."
+        )
+    classes, class_of = _classes(manifest["label"])
+    groups = np.asarray(groups)
+    folds, untrainable = [], []
+    for index, name in enumerate(names):
+        held_out = values == name
+        related = np.isin(groups, groups[held_out])
+        notes = []
+        if withheld := int((related & ~held_out).sum()):
+            notes.append(
+                f"{counted(withheld, 'image')} left out of training for sharing a patient id or a photograph "
+                f"with {column} '{name}'."
+            )
+        if untested := _absent(classes, class_of[held_out]):
+            notes.append(f"{column.capitalize()} '{name}' has no {untested} to test on.")
+        if untrained := _absent(classes, class_of[~related]):
+            untrainable.append(" ".join([f"without '{name}' there is no {untrained} to learn from.", *notes]))
+        folds.append(
+            Fold(0, index, name, np.flatnonzero(~related), np.flatnonzero(held_out), " ".join(notes))
+        )
+    if untrainable:
+        raise RetinaError(
+            f"Holding out each {column} in turn needs every class under at least two of them, but:\n"
+            f"{listing(untrainable)}\nAdd images of that class from another {column}, or leave the class out."
+        )
+    return folds
+
+
+def _absent(classes: list[str], present: Rows) -> str:
+    return " or ".join(f"'{classes[at]}'" for at in np.setdiff1d(np.arange(len(classes)), present))
+
+
+def _classes(labels: ArrayLike) -> tuple[list[str], Rows]:
+    names, class_of = np.unique(np.asarray(labels, dtype=str), return_inverse=True)
+    if len(names) < 2:
+        found = f"every image is labelled '{names[0]}'" if len(names) else "there are no images"
+        raise RetinaError(f"A study needs at least two classes, but {found}. Add images of another class.")
+    return names.tolist(), class_of

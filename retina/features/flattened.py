@@ -1,0 +1,60 @@
+"""Colour patches of the flattened field, with their contrast softly compressed."""
+
+import cv2
+import numpy as np
+
+from retina.core.jit import kernel
+from retina.features.flatten import flatten
+from retina.features.settings import PatchSettings
+from retina.features.tiles import colour_tile
+from retina.imaging.field import Field
+
+KNEE = 4.0
+"""The mean square, in units of the field's contrast, above which a patch is compressed rather than kept."""
+
+
+def prepare(field: Field) -> np.ndarray:
+    return flatten(field)
+
+
+def margin(patch_size: int) -> int:
+    return 0
+
+
+def extract(image: np.ndarray, corners: np.ndarray, patch_size: int) -> np.ndarray:
+    """(n, patch_size * patch_size * 3): each patch over sqrt(KNEE + its mean square).
+
+    Faint patches stay faint, and the optic disc and large vessels do not drown the lesions.
+    """
+    values = np.empty((len(corners), patch_size * patch_size * 3), np.float32)
+    _extract(image.reshape(len(image), -1), corners, patch_size, KNEE, values)
+    return values
+
+
+def salience(image: np.ndarray, corners: np.ndarray, patch_size: int) -> np.ndarray:
+    """Each patch's bright energy in green. Lesions are bright and rare, so a uniform sample misses them."""
+    bright = cv2.extractChannel(image, 1)
+    np.maximum(bright, 0, out=bright)
+    energy = cv2.sqrBoxFilter(bright, cv2.CV_32F, (patch_size, patch_size), anchor=(0, 0))
+    return np.maximum(energy.take(corners[:, 1] * image.shape[1] + corners[:, 0]), 0)
+
+
+def draw(atom: np.ndarray, settings: PatchSettings) -> np.ndarray:
+    return colour_tile(atom.reshape(settings.patch_size, settings.patch_size, 3))
+
+
+@kernel(fastmath=True)
+def _extract(rows: np.ndarray, corners: np.ndarray, size: int, knee: float, values: np.ndarray) -> None:
+    # Unsigned indices spare numba the test for negative ones, which would keep the loops scalar.
+    width, length = np.uint64(3 * size), values.shape[1]
+    for n in range(len(corners)):
+        left, top = np.uint64(3 * corners[n, 0]), np.uint64(corners[n, 1])
+        for y in range(np.uint64(size)):
+            for i in range(width):
+                values[n, y * width + i] = rows[top + y, left + i]
+        energy = np.float32(0)
+        for j in range(length):
+            energy += values[n, j] * values[n, j]
+        gain = np.float32(1 / np.sqrt(knee + energy / length))
+        for j in range(length):
+            values[n, j] *= gain

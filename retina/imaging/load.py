@@ -1,25 +1,116 @@
 """One file to one field: the only route by which studies and screening read images."""
 
+import io
+import stat
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-import cv2
 import numpy as np
-import simplejpeg
 
-from retina.imaging.errors import Unreadable
+from retina.imaging import jpeg, raster, reasons
+from retina.imaging.errors import ImageError, NotAnImage, Unreadable
 from retina.imaging.field import Field, cut_field
+from retina.imaging.formats import HEAD_BYTES, identify
+from retina.imaging.limits import MAX_FILE_BYTES
 from retina.imaging.outline import find_outline
+from retina.imaging.picture import Picture
+
+_LARGE_FILE_BYTES = 80_000_000  # from here on, parsing the header twice is cheaper than reading in vain
+_USUAL_FIELD = 0.9  # of the picture's shorter side
 
 
 def load_field(source: Path | bytes, size: int = 512) -> Field:
-    data = source if isinstance(source, bytes) else Path(source).read_bytes()
+    """Read an image file, or its content, and cut out its field of view at `size` x `size` pixels.
+
+    Raises NotAnImage, Unreadable, or Ungradable if the picture is blank. Quality is not judged here.
+    """
+    with _naming(source):
+        picture = _open(source)
+        reduction = _reduction(_USUAL_FIELD * min(picture.width, picture.height), size)
+        rgb = _decode(picture, reduction)
+        outline = find_outline(rgb)
+        reduced_by = picture.width / rgb.shape[1]
+        needed = _reduction(2 * outline.radii.min() * reduced_by, size)
+        if needed < round(reduced_by):  # a small field in a large frame
+            rgb = _decode(picture, needed)
+            outline = find_outline(rgb)
+        return cut_field(rgb, outline, size, (picture.width, picture.height), picture.laterality)
+
+
+def load_rgb(source: Path | bytes) -> np.ndarray:
+    """The whole picture, upright and at full size, as (height, width, 3) uint8 RGB."""
+    with _naming(source):
+        return _decode(_open(source), 1)
+
+
+def read_image_bytes(path: Path) -> bytes:
+    """The content of an image file. Other files, and those over a limit, are refused without reading them."""
+    with _naming(path):
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
+                raise NotAnImage(reasons.OTHER_FILE)
+            with path.open("rb", buffering=0) as stream:
+                kind = identify(stream.read(HEAD_BYTES), path.name)
+                if status.st_size > MAX_FILE_BYTES and kind == "Jpeg":
+                    raise Unreadable(reasons.TOO_MANY_BYTES)
+                if status.st_size > _LARGE_FILE_BYTES:
+                    _read_header(stream, kind)
+                if status.st_size > MAX_FILE_BYTES:
+                    raise Unreadable(reasons.TOO_MANY_BYTES)
+                stream.seek(0)
+                return stream.read()
+        except FileNotFoundError:
+            raise Unreadable(reasons.MISSING) from None
+        except OSError:
+            raise Unreadable(reasons.NO_ACCESS) from None
+
+
+def _open(source: Path | bytes) -> Picture:
+    data = source if isinstance(source, bytes) else read_image_bytes(Path(source))
+    return _read_header(io.BytesIO(data), identify(data[:HEAD_BYTES]))
+
+
+def _read_header(stream: BinaryIO, kind: str) -> Picture:
+    stream.seek(0)
+    if kind == "Dicom":
+        from retina.imaging import dicom  # pydicom takes a tenth of a second to import
+
+    with _parsing():
+        if kind == "Dicom":
+            return dicom.open_picture(stream)
+        return jpeg.open_picture(stream) if kind == "Jpeg" else raster.open_picture(stream, kind)
+
+
+def _decode(picture: Picture, reduction: int) -> np.ndarray:
+    with _parsing():
+        return picture.decode(reduction)
+
+
+def _reduction(diameter: float, size: int) -> int:
+    """The most that a picture can be reduced by while its field stays `size` pixels across."""
+    return next((factor for factor in (8, 4, 2) if diameter / factor >= size), 1)
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """Decoders fail on bad data with every kind of exception, and their words may quote a patient's details."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            yield
+        except (ImageError, ImportError):
+            raise
+        except Exception:
+            raise Unreadable(reasons.DAMAGED) from None
+
+
+@contextmanager
+def _naming(source: Path | bytes) -> Iterator[None]:
     try:
-        height, width, *_ = simplejpeg.decode_jpeg_header(data)
-        reduction = next((r for r in (8, 4, 2) if min(height, width) / r >= size), 1)
-        rgb = simplejpeg.decode_jpeg(data, min_height=height // reduction, min_width=width // reduction)
-    except ValueError:
-        rgb = cv2.imdecode(np.frombuffer(data or b"0", np.uint8), cv2.IMREAD_COLOR_RGB)
-        if rgb is None:
-            raise Unreadable("The file is damaged. Export it again.") from None
-        height, width = rgb.shape[:2]
-    return cut_field(rgb, find_outline(rgb), size, (width, height))
+        yield
+    except ImageError as error:
+        error.file = None if isinstance(source, bytes) else str(source)
+        raise

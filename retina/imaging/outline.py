@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from retina.imaging import reasons
 from retina.imaging.errors import Ungradable
-
-TOO_DARK = "The photograph is too dark to judge. Check the flash and the pupil, and take it again."
-NOT_A_FUNDUS = "This does not look like a fundus photograph. Check that the right picture was exported."
 
 _SKETCH_SIDE = 256  # fitting hundreds of edge points gives a tenth of a pixel, so a small copy is enough
 _EDGE_TOLERANCE = 0.015  # of the radius
-_DARKEST_FIELD = 4  # grey levels above the surround; JPEG ringing stays below it
+_THRESHOLDS = (0.07, 0.2, 0.015)  # of the field's brightness: usual, for a glowing surround, for shadows
+_DARKEST_FIELD = 2  # grey levels above the surround
 _BRIGHTEST_BLACK = 64
 _MOST_STRETCH = 2.0
 # Each trial takes one edge point from each quarter of the outline. Fixed, so that results are repeatable.
@@ -33,48 +32,60 @@ def find_outline(rgb: np.ndarray) -> Outline:
     """Fit the whole ellipse of the field of view, even where the frame or a shadow hides part of it."""
     shape = np.array(rgb.shape[1::-1])
     sketch_shape = np.maximum(np.rint(shape * min(1.0, _SKETCH_SIDE / shape.max())), 1).astype(int)
-    lit = _lit(cv2.resize(rgb, sketch_shape.tolist(), interpolation=cv2.INTER_LINEAR))
-    contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    light = _light(cv2.resize(rgb, sketch_shape.tolist(), interpolation=cv2.INTER_LINEAR))
+    sample = np.sort(light[::8, ::8], axis=None)
+    field_level = int(sample[-1 - len(sample) // 20])
+    best = None
+    for share in _THRESHOLDS:
+        if traced := _trace(light > max(_DARKEST_FIELD, int(share * field_level)), shape / sketch_shape):
+            outline, is_clean = traced
+            # The glow around a field is round too, so a later threshold has to win clearly.
+            if best is None or outline.roundness > 1.2 * best.roundness:
+                best = outline
+            if is_clean:
+                break
+    if best is None:
+        raise Ungradable(reasons.TOO_DARK if rgb.mean() < _BRIGHTEST_BLACK else reasons.NOT_A_FUNDUS)
+    return best
+
+
+def _light(sketch: np.ndarray) -> np.ndarray:
+    """Brightness above the picture's own black. A white or coloured surround counts as black."""
+    red, green, blue = cv2.split(sketch)
+    light = cv2.max(cv2.max(red, green), blue)
+    corners = sketch[[0, 0, -1, -1], [0, -1, 0, -1]].astype(float)
+    is_black = corners.max(axis=1) <= _BRIGHTEST_BLACK
+    if is_black.sum() >= 2:
+        levels = np.sort(corners[is_black].max(axis=1))
+        return cv2.subtract(light, levels[(len(levels) - 1) // 2])
+    alike = (np.abs(corners[:, None] - corners).max(axis=2) <= 6).sum(axis=1)
+    if alike.max() >= 3:
+        paper = corners[alike.argmax()]
+        light[cv2.inRange(sketch, paper - 16, paper + 16) > 0] = 0
+    return light
+
+
+def _trace(lit: np.ndarray, scale: np.ndarray) -> tuple[Outline, bool] | None:
+    """The outline of the largest lit region, and whether nearly all of its edge lies on the ellipse."""
+    without_text = cv2.morphologyEx(lit.view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    contours, _ = cv2.findContours(without_text, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
-        raise Ungradable(TOO_DARK if rgb.mean() < _BRIGHTEST_BLACK else NOT_A_FUNDUS)
+        return None
     contour = max(contours, key=cv2.contourArea)
     points = contour[:, 0]
-    free = (points > 0) & (points < sketch_shape - 1)
+    free = (points > 0) & (points < np.subtract(lit.shape[::-1], 1))
     edge = points[free[:, 0] & free[:, 1]] + 0.5
 
     left, top, width, height = cv2.boundingRect(contour)
     radii = np.array([width, height]) / 2
-    centre, roundness = np.array([left, top]) + radii, 0.0
+    centre, support = np.array([left, top]) + radii, 0
     # In units of the bounding box the fit is well conditioned, whatever the picture's size.
     if fit := _fit_ellipse((edge - centre) / radii, aspect=width / height):
-        centre, radii = centre + fit[0] * radii, fit[1] * radii
-        roundness = min(1.0, fit[2] / (4 * float(np.hypot(*radii))))  # pixels on a digital ellipse
-        radii = radii + 0.45  # a contour runs through the last lit pixels, not along their outer side
-    scale = shape / sketch_shape
-    return Outline(centre * scale, radii * scale, (cv2.convexHull(contour)[:, 0] + 0.5) * scale, roundness)
-
-
-def _lit(sketch: np.ndarray) -> np.ndarray:
-    """Mark what is neither black nor the colour of the surround, without specks, text or thin lines."""
-    corners = sketch[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
-    brightness = _brightest_channel(sketch)
-    levels = np.sort(corners.max(axis=1))
-    black = levels[levels <= _BRIGHTEST_BLACK]
-    floor = black[len(black) // 2] if len(black) else 0
-    field_level = np.sort(brightness[::8, ::8], axis=None)[-1 - brightness[::8, ::8].size // 20]
-    lit = brightness > int(floor + max(_DARKEST_FIELD, 0.07 * (field_level - floor)))
-
-    bright = corners[corners.max(axis=1) > _BRIGHTEST_BLACK]
-    alike = np.abs(bright[:, None] - bright).max(axis=2, initial=0) <= 6
-    if len(bright) and alike.sum(axis=1).max() >= 3:
-        paper = bright[alike.sum(axis=1).argmax()]
-        lit &= cv2.inRange(sketch, paper - 16.0, paper + 16.0) == 0
-    return cv2.morphologyEx(lit.view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-
-
-def _brightest_channel(rgb: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(rgb)
-    return cv2.max(cv2.max(red, green), blue)
+        # A contour runs through the last lit pixels, a little inside the true edge.
+        centre, radii, support = centre + fit[0] * radii, fit[1] * radii + 0.45, fit[2]
+    roundness = min(1.0, support / (4 * float(np.hypot(*radii))))  # over the pixels on a digital ellipse
+    hull = cv2.convexHull(contour)[:, 0] + 0.5
+    return Outline(centre * scale, radii * scale, hull * scale, roundness), support > 0.9 * len(edge)
 
 
 def _fit_ellipse(points: np.ndarray, aspect: float) -> tuple[np.ndarray, np.ndarray, int] | None:

@@ -62,7 +62,6 @@ def published_file(folder: DataFolder, written: str) -> Path | None:
         published = stem.removeprefix("seg_") + ("" if place == "idrid" else "_ex")
         return folder.only(folder.images.get(published, []))
     if place == "heimed" and stem:
-        spellings = dict.fromkeys([stem, stem.replace("_", " ")])
-        files = [file for spelling in spellings for file in folder.images.get(spelling, [])]
+        files = folder.images.get(stem, [])
         return folder.only([file for file in files if file.suffix.lower() == Path(name).suffix.lower()])
     return None

@@ -1,15 +1,13 @@
 """Splitting a manifest into training and test rows, never through a patient or a set of copies."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from retina.data.columns import column_name
+from retina.data.groups import connected, same_value_pairs
 from retina.data.listing import counted, listing
 from retina.data.manifest import value_key
 from retina.errors import RetinaError
@@ -34,22 +32,14 @@ def patient_groups(manifest: pd.DataFrame, copies: ArrayLike | None = None) -> R
     A blank patient joins nobody. Groups are numbered in the order of their paths, not of the rows, so
     sorting the sheet does not change the folds.
     """
-    rows = np.arange(len(manifest))
-    patients = [value_key(patient) or row for row, patient in enumerate(manifest["patient"])]
-    ties = [patients, list(manifest["file"]), *([] if copies is None else [np.asarray(copies).tolist()])]
-    first_rows = np.concatenate([_first_with_same(values) for values in ties])
-    links = coo_array((np.ones(len(first_rows)), (np.tile(rows, len(ties)), first_rows)), (len(rows),) * 2)
-    components = connected_components(links, directed=False)[1]
+    pairs = same_value_pairs(map(value_key, manifest["patient"])) + same_value_pairs(manifest["file"])
+    if copies is not None:
+        pairs += same_value_pairs(np.asarray(copies).tolist())
     names = list(zip(manifest["path"], manifest["file"], strict=True))
-    by_path = sorted(rows, key=names.__getitem__)
-    groups = np.empty_like(rows)
-    groups[by_path] = pd.factorize(components[by_path])[0]
+    by_path = sorted(range(len(names)), key=names.__getitem__)
+    groups = np.empty(len(names), dtype=np.intp)
+    groups[by_path] = pd.factorize(connected(len(names), pairs)[by_path])[0]
     return groups
-
-
-def _first_with_same(values: Iterable[object]) -> list[int]:
-    first: dict[object, int] = {}
-    return [first.setdefault(value, row) for row, value in enumerate(values)]
 
 
 def stratified_folds(
@@ -121,13 +111,30 @@ def fixed_folds(manifest: pd.DataFrame, groups: ArrayLike, column: str = "fold")
         )
     # Sorting by length first puts fold 10 after fold 9.
     names = sorted(set(values.tolist()) - set(_TRAINING_ONLY), key=lambda name: (len(name), name))
-    return _hold_out_each(manifest, groups, values, names, column)
+    folds, untrainable = _hold_out_each(manifest, groups, values, names, column)
+    if untrainable:
+        raise RetinaError(
+            f"Each fold of the column '{column}' needs every class in its training images, but:\n"
+            f"{listing(untrainable)}\nSpread the class over more folds, or leave it out."
+        )
+    return folds
 
 
 def source_folds(manifest: pd.DataFrame, groups: ArrayLike) -> list[Fold]:
-    """Leave one source out. A patient seen in the held-out source is kept out of that fold's training."""
+    """Leave one source out. A patient seen in the held-out source is kept out of that fold's training.
+
+    A source that has the only examples of a class is always trained on and never tested, since no model
+    could know that class without it.
+    """
     values = np.array(_filled_column(manifest, "source"))
-    return _hold_out_each(manifest, groups, values, sorted(set(values.tolist())), "source")
+    folds, untrainable = _hold_out_each(manifest, groups, values, sorted(set(values.tolist())), "source")
+    if not folds:
+        raise RetinaError(
+            f"No source can be left out:\n{listing(untrainable)}\nAdd images of these classes from another "
+            "source. Until then a model cannot be told from one that recognises the camera."
+        )
+    notes = [folds[0].note, *(f"{reason} It is used for training only." for reason in untrainable)]
+    return [replace(folds[0], note=" ".join(notes).strip()), *folds[1:]]
 
 
 def _filled_column(manifest: pd.DataFrame, column: str) -> list[str]:
@@ -142,7 +149,8 @@ def _filled_column(manifest: pd.DataFrame, column: str) -> list[str]:
 
 def _hold_out_each(
     manifest: pd.DataFrame, groups: ArrayLike, values: NDArray[np.str_], names: list[str], column: str
-) -> list[Fold]:
+) -> tuple[list[Fold], list[str]]:
+    """A fold for each name that leaves every class to train on, and a sentence for each that does not."""
     if len(set(values)) < 2 or not names:
         raise RetinaError(
             f"The column '{column}' must set some images apart from the others, but every row has "
@@ -151,7 +159,7 @@ def _hold_out_each(
     classes, class_of = _classes(manifest["label"])
     groups = np.asarray(groups)
     folds, untrainable = [], []
-    for index, name in enumerate(names):
+    for name in names:
         held_out = values == name
         related = np.isin(groups, groups[held_out])
         notes = []
@@ -160,19 +168,16 @@ def _hold_out_each(
                 f"{counted(withheld, 'image')} left out of training for sharing a patient id or a photograph "
                 f"with {column} '{name}'."
             )
+        if untrained := _absent(classes, class_of[~related]):
+            untrainable.append(
+                " ".join([*notes, f"Without {column} '{name}' there is no {untrained} to learn from."])
+            )
+            continue
         if untested := _absent(classes, class_of[held_out]):
             notes.append(f"{column.capitalize()} '{name}' has no {untested} to test on.")
-        if untrained := _absent(classes, class_of[~related]):
-            untrainable.append(" ".join([f"without '{name}' there is no {untrained} to learn from.", *notes]))
-        folds.append(
-            Fold(0, index, name, np.flatnonzero(~related), np.flatnonzero(held_out), " ".join(notes))
-        )
-    if untrainable:
-        raise RetinaError(
-            f"Holding out each {column} in turn needs every class under at least two of them, but:\n"
-            f"{listing(untrainable)}\nAdd images of that class from another {column}, or leave the class out."
-        )
-    return folds
+        train, test = np.flatnonzero(~related), np.flatnonzero(held_out)
+        folds.append(Fold(0, len(folds), name, train, test, " ".join(notes)))
+    return folds, untrainable
 
 
 def _absent(classes: list[str], present: Rows) -> str:

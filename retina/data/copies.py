@@ -1,0 +1,81 @@
+"""Finding copies of one photograph after they were re-encoded, resized, brightened, mirrored or turned.
+
+A signature is the pattern of the vessels on rings round the centre of the field. Turning a photograph
+shifts every ring and mirroring reverses it, so one Fourier transform compares two signatures in every
+such position. The vessels of two eyes, even of one person, differ like fingerprints.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Signature = NDArray[np.int8]
+
+SAME_PHOTOGRAPH = 0.7  # the least similarity of two copies
+_SIZE = 128
+_RINGS, _ANGLES = 32, 192
+_RADII = np.linspace(0.12, 0.76, _RINGS)  # of the field's; many cameras clip the top and bottom beyond this
+_SKETCH_HARMONICS = 24
+_CANDIDATES = 4
+_BLOCK = 256
+
+
+def vessel_signature(pixels: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Signature:
+    """The signature, shape (rings, angles), of a square RGB image whose field is its inscribed circle."""
+    green, weight = (
+        cv2.resize(plane.astype(np.float32), (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
+        for plane in (pixels[..., 1] * mask, mask)
+    )
+
+    def local_mean(plane: NDArray[np.floating], sigma: float) -> NDArray[np.floating]:
+        return cv2.GaussianBlur(plane, (0, 0), sigma) / (cv2.GaussianBlur(weight, (0, 0), sigma) + 1e-6)
+
+    detail = (local_mean(green, 0.9) - local_mean(green, 2.2)) * (weight > 0.99)
+    # Levelling the contrast keeps the optic disc, which every eye has, from outweighing the vessels.
+    detail /= local_mean(np.abs(detail), 4.0) + 0.02
+    around = np.exp(2j * np.pi * np.arange(_ANGLES) / _ANGLES)
+    points = (np.outer(_RADII, around) * _SIZE / 2).astype(np.complex64)
+    centre = (_SIZE - 1) / 2
+    rings = cv2.remap(detail, points.real + centre, points.imag + centre, cv2.INTER_LINEAR)
+    # Whole rings of light or shade come from the camera.
+    rings = np.tanh(rings / 2)
+    rings -= rings.mean(axis=1, keepdims=True)
+    return np.round(rings * 63).astype(np.int8)
+
+
+def similarity(first: Signature, others: Signature) -> NDArray[np.floating]:
+    """The correlation of one signature with each of a stack, in their best turn and mirroring."""
+    spectrum, spectra = _spectrum(first), _spectrum(others)
+    products = np.stack([(spectra * side).sum(axis=-2) for side in (spectrum.conj(), spectrum)])
+    # Twice the angles, so that a turn of half a step loses little.
+    return 2 * np.fft.irfft(products, 2 * _ANGLES).max(axis=(0, -1))
+
+
+def similar_pairs(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]:
+    """Enough pairs of copies to connect every set of copies.
+
+    Each signature is compared in full with only the few earlier ones whose sketches are nearest, so the
+    costly part grows with the number of images even when thousands are copies of one.
+    """
+    sketches = np.array([_sketch(signature) for signature in signatures])
+    half_norms = (sketches**2).sum(axis=-1) / 2
+    for start in range(1, len(signatures), _BLOCK):
+        stop = min(start + _BLOCK, len(signatures))
+        distances = half_norms[:stop] - sketches[start:stop] @ sketches[:stop].T
+        for later, row in enumerate(distances, start):
+            nearest = np.argpartition(row[:later], min(_CANDIDATES, later) - 1)[:_CANDIDATES]
+            scores = similarity(signatures[later], np.array([signatures[at] for at in nearest]))
+            yield from ((int(earlier), later) for earlier in nearest[scores >= SAME_PHOTOGRAPH])
+
+
+def _spectrum(signatures: Signature) -> NDArray[np.complexfloating]:
+    # Outer rings are longer, and count for more.
+    rings = signatures * np.sqrt(_RADII, dtype=np.float32)[:, None]
+    return np.fft.rfft(rings / (np.linalg.norm(rings, axis=(-2, -1), keepdims=True) + 1e-6))
+
+
+def _sketch(signature: Signature) -> NDArray[np.floating]:
+    """A short vector that turning and mirroring leave unchanged: the strength of each ring's harmonics."""
+    return np.abs(_spectrum(signature)[::2, 1 : _SKETCH_HARMONICS + 1]).ravel()

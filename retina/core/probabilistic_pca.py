@@ -1,0 +1,193 @@
+"""Probabilistic PCA, fitted by EM so that entries may be missing."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from retina.core.checks import check_amount, check_count, warn_unconverged
+from retina.core.subspace import check_size, principal_axes
+
+# Noise-free data has unbounded likelihood; this share of the data's variance stands in for zero.
+_NOISE_FLOOR = 1e-10
+# Each incomplete row has its own posterior covariance; a block holds about this many numbers of them.
+_BLOCK_ENTRIES = 1 << 20
+
+
+class _Posterior(NamedTuple):
+    """The latent variables of a block of rows. Complete rows share one mask and one covariance."""
+
+    rows: np.ndarray  # (n,)
+    observed: np.ndarray  # (n or 1, n_features), 0 or 1
+    means: np.ndarray  # (n, n_components)
+    covariances: np.ndarray  # (n or 1, n_components, n_components)
+    log_likelihoods: np.ndarray  # (n,)
+
+
+class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """The model x = z @ W + mean + noise, with z ~ N(0, I) and noise ~ N(0, noise_variance * I).
+
+    NaN marks a missing entry. The fit maximises the likelihood of the observed entries (Tipping and
+    Bishop, 1999), and stops when an iteration gains less than `tol` per entry.
+
+    Attributes
+    ----------
+    components_ : (n_components, n_features), orthonormal axes, strongest first
+    explained_variance_ : (n_components,), the model's variance along each axis
+    loadings_ : (n_components, n_features), W
+    projection_ : (n_components, n_features); a complete row transforms to (x - mean_) @ projection_.T
+    mean_, noise_variance_, n_iter_
+    log_likelihoods_ : (n_iter_,), the mean over rows at the start of each iteration
+    """
+
+    def __init__(self, n_components: int = 2, *, max_iter: int = 200, tol: float = 1e-6) -> None:
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Fit X (n_samples, n_features)."""
+        data = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_size(self.n_components, "n_components", data.shape[1], "n_features")
+        check_count(self.max_iter, "max_iter")
+        check_amount(self.tol, "tol")
+        missing = np.isnan(data)
+        if missing.all(axis=0).any():
+            empty = np.flatnonzero(missing.all(axis=0)).tolist()
+            raise ValueError(f"Columns {empty} are NaN in every row, so they cannot be modelled. Drop them.")
+
+        origin = np.nanmean(data, axis=0)
+        data = data - origin
+        floor = _NOISE_FLOOR * (np.nanmean(data**2) or 1.0)
+        loadings, noise = _closed_form(np.where(missing, 0, data), self.n_components, floor)
+        mean = np.zeros_like(origin)
+        history: list[float] = []
+        for _ in range(self.max_iter):
+            likelihood, loadings, mean, noise = _em_step(data, loadings, mean, max(noise, floor))
+            history.append(likelihood)
+            if len(history) > 1 and history[-1] - history[-2] <= self.tol * (~missing).sum() / len(data):
+                break
+        else:
+            warn_unconverged(f"EM did not converge in {self.max_iter} iterations. Raise max_iter.")
+
+        # W is defined up to a rotation: choose the one that orders the axes as PCA does.
+        energies, self.components_ = principal_axes(loadings, self.n_components)
+        signal = energies * self.n_components
+        self.noise_variance_ = float(max(noise, floor))
+        self.explained_variance_ = signal + self.noise_variance_
+        self.loadings_ = np.sqrt(signal)[:, None] * self.components_
+        self.projection_ = self.loadings_ / self.explained_variance_[:, None]
+        self.mean_ = origin + mean
+        self.log_likelihoods_, self.n_iter_ = np.array(history), len(history)
+        self._n_features_out = self.n_components
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The posterior mean of z (n_samples, n_components), given each row's observed entries."""
+        return self._infer(X)[1]
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """The rows (n_samples, n_features) that latent variables (n_samples, n_components) stand for."""
+        check_is_fitted(self)
+        return check_array(X) @ self.loadings_ + self.mean_
+
+    def impute(self, X: ArrayLike) -> np.ndarray:
+        """A copy of X with each NaN replaced by its expected value."""
+        data, latent, _ = self._infer(X)
+        return np.where(np.isnan(data), self.inverse_transform(latent), data)
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """The log-likelihood (n_samples,) of each row's observed entries."""
+        return self._infer(X)[2]
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def _infer(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        data = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        latent, likelihoods = np.empty((len(data), len(self.loadings_))), np.empty(len(data))
+        for block in _posteriors(data, self.loadings_, self.mean_, self.noise_variance_):
+            latent[block.rows], likelihoods[block.rows] = block.means, block.log_likelihoods
+        return data, latent, likelihoods
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _closed_form(centred: np.ndarray, n_components: int, floor: float) -> tuple[np.ndarray, float]:
+    """The maximum-likelihood loadings and noise variance of complete data."""
+    variances, axes = principal_axes(centred, n_components)
+    left_over = np.vdot(centred, centred) / len(centred) - variances.sum()
+    noise = left_over / max(centred.shape[1] - n_components, 1)
+    return np.sqrt(np.maximum(variances - noise, floor))[:, None] * axes, noise
+
+
+def _posteriors(X: np.ndarray, loadings: np.ndarray, mean: np.ndarray, noise: float) -> Iterator[_Posterior]:
+    k, n_features = loadings.shape
+    missing = np.isnan(X)
+    has_gap = missing.any(axis=1)
+
+    def posterior(rows: np.ndarray, observed: np.ndarray, grams: np.ndarray) -> _Posterior:
+        precisions = grams / noise + np.eye(k)
+        covariances = np.linalg.inv(precisions)
+        centred = np.where(observed, X[rows] - mean, 0)
+        pull = centred @ loadings.T / noise
+        means = pull @ covariances[0] if len(grams) == 1 else (covariances @ pull[:, :, None])[:, :, 0]
+        residual = centred - means @ loadings * observed
+        distance = np.vecdot(residual, residual) / noise + np.vecdot(means, means)
+        volume = observed.sum(axis=1) * np.log(2 * np.pi * noise) + np.linalg.slogdet(precisions)[1]
+        return _Posterior(rows, observed, means, covariances, -(distance + volume) / 2)
+
+    if not has_gap.all():
+        yield posterior(np.flatnonzero(~has_gap), np.ones((1, n_features)), (loadings @ loadings.T)[None])
+    if has_gap.any():
+        outer_products = (loadings[:, None] * loadings).reshape(k * k, n_features)
+        incomplete = np.flatnonzero(has_gap)
+        step = max(_BLOCK_ENTRIES // (k * k), 1)
+        for rows in np.split(incomplete, range(step, len(incomplete), step)):
+            observed = 1.0 - missing[rows]
+            yield posterior(rows, observed, (observed @ outer_products.T).reshape(-1, k, k))
+
+
+def _em_step(
+    X: np.ndarray, loadings: np.ndarray, mean: np.ndarray, noise: float
+) -> tuple[float, np.ndarray, np.ndarray, float]:
+    """The mean log-likelihood of the given parameters, then better loadings, mean and noise variance."""
+    k = len(loadings)
+    # Each feature is regressed on (z, 1) over the rows that have it. `moments` stays one matrix for
+    # all features unless some row is incomplete.
+    moments, all_moments = np.zeros((1, (k + 1) ** 2)), np.zeros((k + 1, k + 1))
+    targets = np.zeros((X.shape[1], k + 1))
+    likelihood = energy = 0.0
+    for block in _posteriors(X, loadings, mean, noise):
+        latent = np.column_stack([block.means, np.ones(len(block.rows))])
+        if block.observed.all():
+            second = (latent.T @ latent)[None]
+            second[:, :k, :k] += len(latent) * block.covariances
+            moments = moments + second.ravel()
+        else:
+            second = latent[:, :, None] * latent[:, None]
+            second[:, :k, :k] += block.covariances
+            moments = moments + block.observed.T @ second.reshape(len(latent), -1)
+        values = np.where(block.observed, X[block.rows], 0)
+        all_moments += second.sum(axis=0)
+        targets += values.T @ latent
+        energy += np.vdot(values, values)
+        likelihood += block.log_likelihoods.sum()
+
+    weights = (np.linalg.inv(moments.reshape(-1, k + 1, k + 1)) @ targets[:, :, None])[:, :, 0]
+    noise = (energy - np.vdot(weights, targets)) / np.count_nonzero(~np.isnan(X))
+
+    # Parameter expansion (Liu, Rubin and Wu, 1998): fold the posteriors' own mean and covariance into
+    # the model. Without it EM needs thousands of iterations when the noise is low.
+    centre = all_moments[k, :k] / len(X)
+    spread = np.linalg.cholesky(all_moments[:k, :k] / len(X) - np.outer(centre, centre))
+    return likelihood / len(X), (weights[:, :k] @ spread).T, weights[:, k] + weights[:, :k] @ centre, noise

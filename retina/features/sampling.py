@@ -15,16 +15,15 @@ def rescale(image: np.ndarray, scale: float) -> np.ndarray:
 
 def fitting_corners(mask: np.ndarray, scale: float, patch_size: int, margin: int) -> np.ndarray:
     """A map, at this scale, of the corners whose patch and `margin` pixels around it lie inside the mask."""
-    inside = rescale(mask.view(np.uint8) * np.uint8(255), scale)
+    inside = mask if scale == 1 else rescale((~mask).astype(np.float32), scale) == 0
     reach = patch_size + 2 * margin
-    eroded = cv2.erode(
-        inside,
+    fits = cv2.erode(
+        inside.view(np.uint8),
         np.ones((reach, reach), np.uint8),
         anchor=(margin, margin),
         borderType=cv2.BORDER_CONSTANT,
         borderValue=(0,),
-    )
-    fits = eroded == 255
+    ).view(bool)
     if not fits.any():
         raise RetinaError(
             f"No patch of {patch_size} pixels fits inside the field, which is {len(inside)} pixels wide "

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from retina.core.jit import kernel
+from retina.core.simd import _zero_of, full, load, store
 from retina.features.histograms import clip_and_normalise, green
 from retina.features.settings import PatchSettings
 from retina.features.tiles import glyph_tile
@@ -18,6 +19,8 @@ DIRECTIONS = 8
 # SIFT's base blur of 1.6 pixels, of which the camera is taken to have supplied 0.5.
 _SIGMA = (1.6**2 - 0.5**2) ** 0.5
 _BLUR_RADIUS = 5
+
+_eight_floats = _zero_of(4 * DIRECTIONS)
 
 prepare = green
 
@@ -88,9 +91,9 @@ def _bin_row(above: np.ndarray, row: np.ndarray, below: np.ndarray, binned: np.n
     lower_bin, lower, upper = np.empty(n, np.uint32), np.empty(n, np.float32), np.empty(n, np.float32)
     for x in range(n):
         dx, dy = row[x + 2] - row[x], above[x + 1] - below[x + 1]
-        # The angle in eighths of a turn. `arctan2` does not vectorise; this is within 0.3 degrees of it.
+        # The angle in eighths of a turn. `arctan2` does not vectorise; this is within 0.1 degrees of it.
         slope = min(abs(dx), abs(dy)) / max(abs(dx), abs(dy), np.float32(1e-20))
-        angle = slope + np.float32(0.3476) * slope * (np.float32(1) - slope)
+        angle = slope + slope * (np.float32(1) - slope) * (np.float32(0.3147) + np.float32(0.0804) * slope)
         angle = np.float32(2) - angle if abs(dy) > abs(dx) else angle
         angle = np.float32(4) - angle if dx < 0 else angle
         angle = np.float32(8) - angle if dy < 0 else angle
@@ -106,21 +109,16 @@ def _bin_row(above: np.ndarray, row: np.ndarray, below: np.ndarray, binned: np.n
         binned[np.uint64(pixel + (lower_bin[x] + 1) % DIRECTIONS)] = upper[x]
 
 
-@kernel(fastmath=True)
+@kernel
 def _sum_across(columns: np.ndarray, starts: np.ndarray, weights: np.ndarray, values: np.ndarray) -> None:
+    """numba leaves loops over eight directions scalar, so they are held in one vector register instead."""
     cell = weights.shape[1] // 2
+    zero = _eight_floats(values)
     for n in range(len(starts)):
-        for column in range(CELLS):
-            for direction in range(DIRECTIONS):
-                i = np.uint64((starts[n, 0] + column * cell) * DIRECTIONS + direction)
-                # The four cell rows are summed side by side, in registers.
-                a = b = c = d = np.float32(0)
+        for row in range(CELLS):
+            for column in range(CELLS):
+                left = row * columns.shape[1] + (starts[n, 0] + column * cell) * DIRECTIONS
+                total = zero
                 for tap in range(2 * cell):
-                    weight = weights[column, tap]
-                    a += weight * columns[0, i]
-                    b += weight * columns[1, i]
-                    c += weight * columns[2, i]
-                    d += weight * columns[3, i]
-                    i += np.uint64(DIRECTIONS)
-                for row, total in enumerate((a, b, c, d)):
-                    values[n, (row * CELLS + column) * DIRECTIONS + direction] = total
+                    total += full(zero, weights[column, tap]) * load(columns, left + tap * DIRECTIONS, zero)
+                store(values, ((n * CELLS + row) * CELLS + column) * DIRECTIONS, total)

@@ -1,0 +1,101 @@
+"""Bag-of-words coding: a signal votes for its nearest atom, or shares its vote among the nearest few."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from retina.core.checks import check_amount, check_count, read_only
+from retina.core.coder import BLOCK, Coder, Slots, matching_precision, reject
+from retina.core.jit import kernel
+from retina.core.products import keep_larger, multiply, pack, product_rows, winner
+from retina.core.simd import full, lanes, load, wide
+
+
+def hard_assign(X: ArrayLike, atoms: ArrayLike, *, n_jobs: int | None = None) -> csr_array:
+    """CSR (n_samples, n_atoms) with a 1 at each signal's nearest atom."""
+    X, atoms = matching_precision(X, atoms)
+    return AssignmentCoder(atoms)(X, n_jobs)
+
+
+def soft_assign(
+    X: ArrayLike,
+    atoms: ArrayLike,
+    n_neighbors: int = 5,
+    *,
+    sigma: float | None = None,
+    n_jobs: int | None = None,
+) -> csr_array:
+    """CSR (n_samples, n_atoms): weights `exp(-distance² / 2 sigma²)` on the nearest atoms, summing to 1.
+
+    `sigma` defaults to half the median distance from an atom to its nearest neighbour.
+    Liu, Wang and Liu, "In defense of soft-assignment coding", 2011.
+    """
+    X, atoms = matching_precision(X, atoms)
+    return AssignmentCoder(atoms, n_neighbors, sigma=sigma)(X, n_jobs)
+
+
+class AssignmentCoder(Coder):
+    """`hard_assign` (one neighbour) or `soft_assign` for many batches."""
+
+    def __init__(self, atoms: ArrayLike, n_neighbors: int = 1, *, sigma: float | None = None) -> None:
+        super().__init__(atoms)
+        self._n_neighbors = min(check_count(n_neighbors, "n_neighbors"), len(self.atoms))
+        # Measured from the atoms' mean, so that a large common offset does not swamp the differences.
+        mean = self.atoms.mean(axis=0, dtype=np.float64)
+        centred = (self.atoms - mean).astype(self.atoms.dtype)
+        self._panels = pack(centred)
+        self._offsets = product_rows(1, self._panels)[0]
+        self._offsets[:] = np.inf
+        self._offsets[: len(centred)] = np.einsum("ij,ij->i", centred, mean + centred / 2)
+        if sigma is None:
+            sigma = self._spacing() / 2 if self._n_neighbors > 1 else 1.0
+        self.sigma = check_amount(sigma, "sigma")
+
+    def _spacing(self) -> float:
+        neighbours = self._nearest(read_only(self.atoms), 2).indices[:, 1]
+        distances = np.linalg.norm(self.atoms - self.atoms[neighbours], axis=1)
+        return float(np.median(distances[distances > 0])) if distances.any() else 1.0
+
+    def _nearest(self, X: np.ndarray, count: int) -> Slots:
+        slots = Slots.empty(X, count)
+        slots.values[:] = 0
+        _rank(X, self._panels, len(self.atoms), self._offsets, product_rows(BLOCK, self._panels), *slots)
+        return slots
+
+    def _code(self, X: np.ndarray) -> Slots:
+        slots = self._nearest(X, self._n_neighbors)
+        with np.errstate(all="ignore"):
+            gaps = (slots.values - slots.values[:, :1]).astype(np.float64)
+            weights = np.exp(gaps / max(self.sigma**2, np.finfo(float).tiny))
+            slots.values[:] = weights / weights.sum(axis=1, keepdims=True)
+        return slots
+
+
+@kernel
+def _rank(
+    X: np.ndarray,
+    panels: np.ndarray,
+    n_atoms: int,
+    offsets: np.ndarray,
+    scores: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """The nearest atoms in order, each with minus half its squared distance, up to a constant per signal."""
+    zero, padded = wide(scores), panels.shape[0] * panels.shape[2]
+    for block in range(0, len(X), BLOCK):
+        multiply(X[block : block + BLOCK], panels, n_atoms, scores)
+        for i in range(block, min(block + BLOCK, len(X))):
+            finite = np.isfinite(scores[i - block, 0])
+            for rank in range(indices.shape[1]):
+                best, starts = full(zero, -np.inf), zero
+                for start in range(0, padded, lanes(zero)):
+                    products = load(scores, (i - block) * scores.shape[1] + start, zero)
+                    best, starts = keep_larger(products - load(offsets, start, zero), start, best, starts)
+                atom, peak = winner(best, starts)
+                if not (finite and np.isfinite(peak)):
+                    reject(indices, values, counts, i)
+                    break
+                indices[i, rank], values[i, rank], counts[i] = atom, peak, rank + 1
+                scores[i - block, atom] = -np.inf

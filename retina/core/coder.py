@@ -1,0 +1,148 @@
+"""What all coders share: atoms prepared once, signals taken in blocks on threads, and sparse output."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from retina.core.checks import as_atoms, as_signals, read_only
+from retina.core.jit import kernel
+from retina.core.products import pack, products
+
+MAX_ATOMS = 30_000
+"""The Gram matrix of so many takes 3.6 GB in float32."""
+BLOCK = 96
+"""Signals whose products with the atoms are held at once, so that they are still in cache when used."""
+_CHUNK = 32 * BLOCK
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class Slots(NamedTuple):
+    """Codes under construction: signal i uses the first `counts[i]` entries of its row, in any order."""
+
+    indices: np.ndarray
+    values: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def empty(cls, X: np.ndarray, width: int) -> "Slots":
+        shape = (len(X), width)
+        return cls(np.empty(shape, np.int32), np.empty(shape, X.dtype), np.zeros(len(X), np.int32))
+
+
+class Coder:
+    """Codes any number of batches against the same atoms, in the atoms' precision.
+
+    A signal's code depends neither on the other signals nor on `n_jobs`.
+    """
+
+    def __init__(self, atoms: ArrayLike) -> None:
+        self.atoms = as_atoms(atoms)
+
+    def __call__(self, X: ArrayLike, n_jobs: int | None = 1) -> csr_array:
+        """(n_samples, n_features) to CSR (n_samples, n_atoms). `n_jobs=None` or -1 uses every core."""
+        signals = read_only(as_signals(X, self.atoms.shape[1], self.atoms.dtype))
+        n_threads = thread_count(n_jobs)
+        # Several chunks to a thread even out their loads; small ones would spend their time in Python.
+        size = (
+            _CHUNK if n_threads == 1 else min(_CHUNK, BLOCK * (4 + len(signals) // (4 * n_threads * BLOCK)))
+        )
+        chunks = [signals[start : start + size] for start in range(0, max(len(signals), 1), size)]
+        parts = thread_map(lambda chunk: compact(*self._code(chunk)), chunks, n_threads)
+        return assemble(parts, len(self.atoms))
+
+    def _code(self, X: np.ndarray) -> Slots:
+        """Code one chunk. A signal that is not finite must get a code that is not finite."""
+        raise NotImplementedError
+
+
+class GramCoder(Coder):
+    """A coder that works on correlations and the Gram matrix and never forms a residual."""
+
+    def __init__(self, atoms: ArrayLike, *, normalise: bool) -> None:
+        super().__init__(atoms)
+        if len(self.atoms) > MAX_ATOMS:
+            raise ValueError(f"{len(self.atoms)} atoms are too many: the limit is {MAX_ATOMS}.")
+        self._scales = inverse_norms(self.atoms) if normalise else np.ones(len(self.atoms), self.atoms.dtype)
+        scaled = self.atoms * self._scales[:, None]
+        self._panels = pack(scaled)
+        self._gram = products(scaled, self._panels, len(scaled))
+
+
+def assemble(parts: Sequence[tuple[np.ndarray, ...]], n_atoms: int) -> csr_array:
+    """One matrix from chunks that went through `compact`."""
+    indices, values, counts = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
+    if not np.isfinite(values).all():
+        raise ValueError(f"X contains NaN, infinity or values too large for {values.dtype}.")
+    pointers = np.zeros(len(counts) + 1, np.int32 if len(values) < 2**31 else np.int64)
+    np.cumsum(counts, out=pointers[1:])
+    return csr_array((values, indices, pointers), shape=(len(counts), n_atoms))
+
+
+def inverse_norms(rows: np.ndarray) -> np.ndarray:
+    """1 over each row's length, and 0 for a row of zeros."""
+    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
+    usable = norms > np.finfo(rows.dtype).tiny
+    return np.divide(1, norms, out=np.zeros_like(norms), where=usable).astype(rows.dtype)
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows * inverse_norms(rows)[:, None]
+
+
+def matching_precision(X: ArrayLike, atoms: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Both in float32 if X is float32, else in float64."""
+    atoms = as_atoms(atoms)
+    X = as_signals(X, atoms.shape[1])
+    return X, atoms.astype(X.dtype, copy=False)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every core, -2 all but one, and so on."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+def thread_map(function: Callable[[Task], Result], tasks: Sequence[Task], n_threads: int) -> list[Result]:
+    if n_threads == 1 or len(tasks) == 1:
+        return [function(task) for task in tasks]
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(function, tasks))
+
+
+@kernel(forceinline=True)
+def reject(indices: np.ndarray, values: np.ndarray, counts: np.ndarray, signal: int) -> None:
+    """Mark a signal as not finite. Noticing that in its products saves a pass over the input."""
+    indices[signal, 0], values[signal, 0], counts[signal] = 0, np.nan, 1
+
+
+@kernel
+def compact(
+    indices: np.ndarray, values: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Join the used slots, each signal's in the order of their atoms, which must be distinct."""
+    total = 0
+    for count in counts:
+        total += count
+    flat_indices, flat_values = np.empty(total, np.int32), np.empty(total, values.dtype)
+    start = 0
+    for i in range(len(counts)):
+        for j in range(counts[i]):
+            # Counting the smaller ones has no branch to mispredict, unlike a sort.
+            place = start
+            for other in range(counts[i]):
+                place += indices[i, other] < indices[i, j]
+            flat_indices[place], flat_values[place] = indices[i, j], values[i, j]
+        start += counts[i]
+    return flat_indices, flat_values, counts

@@ -1,0 +1,207 @@
+"""Orthogonal matching pursuit on the Gram matrix.
+
+Rubinstein, Zibulevsky and Elad, "Efficient implementation of the K-SVD algorithm using batch orthogonal
+matching pursuit", 2008.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from retina.core.checks import check_amount, check_count
+from retina.core.coder import BLOCK, GramCoder, Slots, matching_precision, reject
+from retina.core.jit import kernel
+from retina.core.products import keep_larger, multiply, product_rows, winner
+from retina.core.simd import NARROW_BYTES, absolute, aligned_zeros, full, lanes, load, narrow, store, wide
+
+# Both in units of the precision's epsilon, and relative, so that faint signals are coded like strong ones.
+NOISE = 8
+"""A correlation this far below the signal's first is rounding error."""
+DEPENDENT = 64
+"""An atom with only this share of its energy outside the chosen atoms' span adds nothing."""
+
+_CACHE_BYTES = 64_000
+
+
+def omp(
+    X: ArrayLike,
+    atoms: ArrayLike,
+    n_nonzero_coefs: int | None = None,
+    *,
+    tol: float | None = None,
+    n_jobs: int | None = None,
+) -> csr_array:
+    """Codes such that `codes @ atoms` approximates X, by orthogonal matching pursuit.
+
+    Parameters
+    ----------
+    X : (n_samples, n_features)
+        float32 is coded in float32, anything else in float64.
+    atoms : (n_atoms, n_features)
+        Of any length: they are compared by direction.
+    n_nonzero_coefs
+        The most atoms for a signal. With neither this nor `tol`, a tenth of n_features.
+    tol
+        Stop once the squared norm of the residual is at most this, which may take no atom at all.
+    n_jobs
+        Threads; every core by default. The result does not depend on it.
+
+    Returns
+    -------
+    CSR (n_samples, n_atoms)
+    """
+    X, atoms = matching_precision(X, atoms)
+    return OMPCoder(atoms, n_nonzero_coefs, tol=tol)(X, n_jobs)
+
+
+class OMPCoder(GramCoder):
+    """`omp` for many batches: the Gram matrix is computed once."""
+
+    def __init__(self, atoms: ArrayLike, n_nonzero_coefs: int | None = None, *, tol: float | None = None):
+        super().__init__(atoms, normalise=True)
+        self._limit, self._tol = stopping_rule(self.atoms, n_nonzero_coefs, tol)
+
+    def _code(self, X: np.ndarray) -> Slots:
+        limit, n_lanes = self._limit, NARROW_BYTES // X.itemsize
+        slots = Slots.empty(X, limit)
+        # Signals advance in groups, so that their small systems are solved together, one to a vector lane.
+        # A group's Gram rows should stay in the nearest cache.
+        group = int(np.clip(_CACHE_BYTES // (min(limit, 20) * self._gram.strides[0]), 1, n_lanes))
+        _code_chunk(
+            X,
+            self._panels,
+            self._gram,
+            self._scales,
+            excess_energies(X, self._tol),
+            group,
+            product_rows(BLOCK, self._panels),
+            aligned_zeros((limit, limit, n_lanes), X.dtype),
+            aligned_zeros((4, limit, n_lanes), X.dtype),
+            *slots,
+        )
+        return slots
+
+
+def stopping_rule(
+    atoms: np.ndarray, n_nonzero_coefs: int | None, tol: float | None
+) -> tuple[int, float | None]:
+    """The most atoms that a signal can take, and the checked error target."""
+    if n_nonzero_coefs is None:
+        n_nonzero_coefs = max(1, atoms.shape[1] // 10) if tol is None else len(atoms)
+    limit = min(check_count(n_nonzero_coefs, "n_nonzero_coefs"), *atoms.shape)
+    return limit, None if tol is None else check_amount(tol, "tol")
+
+
+def excess_energies(X: np.ndarray, tol: float | None) -> np.ndarray:
+    """How much of each signal's energy has to be explained before coding stops."""
+    if tol is None:
+        return np.full(len(X), np.inf)
+    return np.einsum("ij,ij->i", X, X, dtype=np.float64) - tol
+
+
+@kernel
+def _code_chunk(
+    X: np.ndarray,
+    panels: np.ndarray,
+    gram: np.ndarray,
+    scales: np.ndarray,
+    excess: np.ndarray,
+    group: int,
+    correlations: np.ndarray,
+    lower: np.ndarray,
+    work: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """The chosen atoms' Gram matrix is kept as L diag(p) L', with L in `lower`; last axes are lanes."""
+    eps = np.finfo(X.dtype).eps
+    pivots, inverse_pivots, projections, weights = work[0], work[1], work[2], work[3]
+    floors = np.empty(group, X.dtype)
+    zero, padded = wide(gram), panels.shape[0] * panels.shape[2]
+    for block in range(0, len(X), BLOCK):
+        block_end = min(block + BLOCK, len(X))
+        multiply(X[block:block_end], panels, len(gram), correlations)
+        for first in range(block, block_end, group):
+            size = min(group, block_end - first)
+            for step in range(indices.shape[1]):
+                # A signal is still being coded as long as its count keeps up with the step.
+                for lane in range(size):
+                    i = first + lane
+                    if counts[i] != step:
+                        continue
+                    best = starts = zero
+                    for start in range(0, padded, lanes(zero)):
+                        left = load(correlations, (i - block) * correlations.shape[1] + start, zero)
+                        for j in range(step):
+                            row = load(gram, indices[i, j] * gram.shape[1] + start, zero)
+                            left -= row * full(zero, weights[j, lane])
+                        best, starts = keep_larger(absolute(left), start, best, starts)
+                    atom, peak = winner(best, starts)
+                    if step == 0:
+                        floors[lane] = NOISE * eps * peak
+                    if peak > floors[lane] and excess[i] > 0:
+                        indices[i, step] = atom
+                        counts[i] += 1
+
+                for lane in range(size):
+                    i = first + lane
+                    if counts[i] > step:
+                        atom = indices[i, step]
+                        for j in range(step):
+                            lower[step, j, lane] = gram[indices[i, j], atom]
+                            if indices[i, j] == atom:
+                                counts[i] = step
+                        projections[step, lane] = correlations[i - block, atom]
+                _extend(lower, pivots, inverse_pivots, projections, weights, step)
+
+                busy = False
+                for lane in range(size):
+                    i = first + lane
+                    if counts[i] > step and not pivots[step, lane] > DEPENDENT * eps:
+                        counts[i] = step
+                    if counts[i] > step:
+                        busy = True
+                        excess[i] -= np.float64(projections[step, lane]) ** 2 * inverse_pivots[step, lane]
+                        for j in range(step + 1):
+                            values[i, j] = weights[j, lane] * scales[indices[i, j]]
+                if not busy:
+                    break
+            for i in range(first, first + size):
+                if not np.isfinite(correlations[i - block, 0] + floors[i - first]):
+                    reject(indices, values, counts, i)
+
+
+@kernel(inline="always")
+def _extend(
+    lower: np.ndarray,
+    pivots: np.ndarray,
+    inverse_pivots: np.ndarray,
+    projections: np.ndarray,
+    weights: np.ndarray,
+    step: int,
+) -> None:
+    """Add an atom to every lane's factorisation and solve for the least-squares `weights`.
+
+    On entry `lower[step]` holds its products with the earlier atoms and `projections[step]` with the signal.
+    """
+    zero = narrow(lower)
+    n, stride = lanes(zero), lower.shape[1] * lanes(zero)
+    pivot, projection = full(zero, 1), load(projections, step * n, zero)
+    for j in range(step):
+        overlap = load(lower, step * stride + j * n, zero)
+        for m in range(j):
+            overlap -= load(lower, j * stride + m * n, zero) * load(weights, m * n, zero)
+        store(weights, j * n, overlap)  # Scratch until the substitution below.
+        factor = overlap * load(inverse_pivots, j * n, zero)
+        store(lower, step * stride + j * n, factor)
+        pivot -= factor * overlap
+        projection -= factor * load(projections, j * n, zero)
+    store(pivots, step * n, pivot)
+    store(inverse_pivots, step * n, full(zero, 1) / pivot)
+    store(projections, step * n, projection)
+    for j in range(step, -1, -1):
+        weight = load(projections, j * n, zero) * load(inverse_pivots, j * n, zero)
+        for m in range(step, j, -1):
+            weight -= load(lower, m * stride + j * n, zero) * load(weights, m * n, zero)
+        store(weights, j * n, weight)

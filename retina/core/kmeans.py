@@ -1,0 +1,115 @@
+"""k-means for large vocabularies, on the same kernel that assigns words afterwards."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from retina.core.assignment import AssignmentCoder
+from retina.core.checks import check_amount, check_count, read_only, warn_unconverged
+from retina.core.jit import kernel
+from retina.core.learner import FLOATS, AtomLearner, moderate
+
+_SEEDING_ROUNDS = 32
+_SEEDING_SAMPLES_PER_WORD = 20
+
+
+class KMeans(AtomLearner):
+    """Lloyd's algorithm from k-means++ seeds. `transform` gives hard or soft assignments.
+
+    Unlike scikit-learn's, it seeds a thousand words quickly and gives the same words on any number of threads.
+
+    Parameters
+    ----------
+    n_components
+        Words.
+    n_neighbors
+        Words that share a signal's vote in `transform`; 1 is hard assignment.
+    max_iter, tol
+        Stop when a pass lowers the squared error by less than the share `tol`, and warn if `max_iter` passes
+        were not enough. With `tol=None`, `max_iter` is a budget and there is no warning.
+
+    Attributes
+    ----------
+    components_ : (n_components, n_features)
+    error_ : (n_iter_,)
+        Root mean square error per entry, at the start of each pass.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 8,
+        *,
+        n_neighbors: int = 1,
+        max_iter: int = 100,
+        tol: float | None = 1e-3,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        signals, scale = moderate(validate_data(self, X, dtype=FLOATS, order="C"))
+        if check_count(self.n_components, "n_components") > len(signals):
+            raise ValueError(f"n_samples={len(signals)} is too few for n_components={self.n_components}.")
+        tol = 0 if self.tol is None else check_amount(self.tol, "tol")
+        words = self._seeds(signals, check_random_state(self.random_state))
+        errors: list[float] = []
+        for _ in range(check_count(self.max_iter, "max_iter")):
+            distances, sums, counts = self._assign(signals, words)
+            errors.append(distances.sum())
+            words = (sums / np.maximum(counts, 1)[:, None]).astype(signals.dtype)
+            if len(empty := np.flatnonzero(counts == 0)):
+                words[empty] = signals[np.argsort(-distances, kind="stable")[: len(empty)]]
+            if len(errors) > 1 and errors[-2] - errors[-1] <= tol * errors[-2]:
+                break
+        else:
+            if self.tol is not None:
+                warn_unconverged(f"KMeans did not converge in {self.max_iter} passes; raise max_iter or tol.")
+        self.components_ = words * scale
+        self.error_ = scale * np.sqrt(np.array(errors) / signals.size)
+        self.n_iter_ = len(errors)
+        return self
+
+    def _coder(self, atoms: np.ndarray) -> AssignmentCoder:
+        return AssignmentCoder(atoms, self.n_neighbors)
+
+    def _assign(self, X: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return _tally(read_only(X), words, AssignmentCoder(words)(X, self.n_jobs).indices)
+
+    def _seeds(self, X: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        """k-means++ on a sample, drawing several seeds a round so that distances are matrix products."""
+        X = X[random.permutation(len(X))[: max(2000, _SEEDING_SAMPLES_PER_WORD * self.n_components)]]
+        chosen = latest = np.zeros(1, np.intp)
+        distances = np.full(len(X), np.inf)
+        while len(chosen) < self.n_components:
+            distances = np.minimum(distances, self._assign(X, X[latest])[0])
+            count = min(-(-self.n_components // _SEEDING_ROUNDS), self.n_components - len(chosen))
+            # The largest weights over exponential noise are a weighted draw without replacement.
+            latest = np.argpartition(-distances / random.exponential(size=len(X)), count - 1)[:count]
+            chosen = np.concatenate([chosen, latest])
+        return X[chosen]
+
+
+@kernel(fastmath=True)
+def _tally(
+    X: np.ndarray, words: np.ndarray, nearest: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each signal's squared distance to its word, and each word's sum and number of signals."""
+    distances, sums, counts = np.empty(len(X)), np.zeros(words.shape), np.zeros(len(words), np.intp)
+    for i, word in enumerate(nearest):
+        distance = X.dtype.type(0)
+        for f in range(X.shape[1]):
+            difference = X[i, f] - words[word, f]
+            distance += difference * difference
+            sums[word, f] += X[i, f]
+        distances[i] = distance
+        counts[word] += 1
+    return distances, sums, counts

@@ -1,0 +1,152 @@
+"""Dictionary learning that alternates OMP with an update of the atoms: K-SVD and MOD."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+from threadpoolctl import threadpool_limits
+
+from retina.core import updates
+from retina.core.checks import as_atoms, check_amount, check_count, warn_unconverged
+from retina.core.coder import unit_rows
+from retina.core.greedy import OMPCoder
+from retina.core.learner import FLOATS, AtomLearner, initial_atoms, moderate
+
+
+class _Alternating(AtomLearner):
+    def __init__(
+        self,
+        n_components: int | None = None,
+        n_nonzero_coefs: int | None = None,
+        *,
+        coding_tol: float | None = None,
+        max_iter: int = 10,
+        tol: float | None = None,
+        dict_init: ArrayLike | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_nonzero_coefs = n_nonzero_coefs
+        self.coding_tol = coding_tol
+        self.max_iter = max_iter
+        self.tol = tol
+        self.dict_init = dict_init
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        signals, scale = moderate(validate_data(self, X, dtype=FLOATS, order="C"))
+        update = self._update()
+        tol = None if self.tol is None else check_amount(self.tol, "tol")
+        atoms = self._start(signals, check_random_state(self.random_state))
+        residuals = np.empty_like(signals)
+        errors: list[float] = []
+        # One BLAS thread, because its rounding changes with their number.
+        with threadpool_limits(1, "blas"):
+            for _ in range(check_count(self.max_iter, "max_iter")):
+                codes = self._coder(atoms, scale)(signals, self.n_jobs)
+                updates.residuals_of(signals, codes, atoms, residuals)
+                update(atoms, codes, residuals)
+                left = np.einsum("ij,ij->i", residuals, residuals)
+                errors.append(left.sum(dtype=np.float64))
+                usage = np.bincount(codes.indices, codes.data**2, len(atoms))
+                updates.replace_useless(atoms, usage, residuals, left)
+                if tol is not None and len(errors) > 1 and abs(errors[-2] - errors[-1]) <= tol * errors[-2]:
+                    break
+            else:
+                if tol is not None:
+                    warn_unconverged(
+                        f"{type(self).__name__} did not converge in {self.max_iter} passes; raise max_iter or tol."
+                    )
+        self.components_ = atoms
+        self.error_ = scale * np.sqrt(np.array(errors) / signals.size)
+        self.n_iter_ = len(errors)
+        return self
+
+    def _start(self, X: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        if self.dict_init is None:
+            n_atoms = X.shape[1] if self.n_components is None else self.n_components
+            return initial_atoms(X, check_count(n_atoms, "n_components"), random)
+        atoms = as_atoms(self.dict_init)
+        if atoms.shape != (expected := (self.n_components or len(atoms), X.shape[1])):
+            raise ValueError(f"dict_init must have shape {expected}, not {atoms.shape}.")
+        return unit_rows(atoms).astype(X.dtype)
+
+    def _coder(self, atoms: np.ndarray, scale: float = 1) -> OMPCoder:
+        tol = None if self.coding_tol is None else check_amount(self.coding_tol, "coding_tol") / scale / scale
+        return OMPCoder(atoms, self.n_nonzero_coefs, tol=tol)
+
+    def _update(self) -> Callable:
+        raise NotImplementedError
+
+
+class KSVD(_Alternating):
+    """Minimise ‖X - codes @ atoms‖² over unit atoms and codes with few non-zeros, one atom at a time.
+
+    Unused and duplicate atoms are replaced after every pass. Aharon, Elad and Bruckstein, "K-SVD: an
+    algorithm for designing overcomplete dictionaries for sparse representation", 2006.
+
+    Parameters
+    ----------
+    n_components
+        Atoms; by default as many as `dict_init` has, or else as features.
+    n_nonzero_coefs, coding_tol
+        When coding stops: `n_nonzero_coefs` and `tol` of `omp`.
+    exact
+        Update by the first singular vectors, not by one power iteration towards them. Slower, rarely better.
+    max_iter, tol
+        Passes over X. With `tol`, stop once a pass changes the squared error by less than this share, and
+        warn if none does.
+    dict_init : (n_components, n_features)
+        Atoms to start from; by default random signals.
+    n_jobs
+        Threads; every core by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    components_ : (n_components, n_features)
+    error_ : (n_iter_,)
+        Root mean square error per entry after each pass.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        n_nonzero_coefs: int | None = None,
+        *,
+        coding_tol: float | None = None,
+        exact: bool = False,
+        max_iter: int = 10,
+        tol: float | None = None,
+        dict_init: ArrayLike | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            n_components,
+            n_nonzero_coefs,
+            coding_tol=coding_tol,
+            max_iter=max_iter,
+            tol=tol,
+            dict_init=dict_init,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.exact = exact
+
+    def _update(self) -> Callable:
+        return updates.exact_ksvd_update if self.exact else updates.approximate_ksvd_update
+
+
+class MOD(_Alternating):
+    """The method of optimal directions: `KSVD`'s objective and parameters, with all atoms solved at once.
+
+    Engan, Aase and Husøy, "Method of optimal directions for frame design", 1999.
+    """
+
+    def _update(self) -> Callable:
+        return updates.mod_update

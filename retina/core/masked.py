@@ -1,0 +1,142 @@
+"""Orthogonal matching pursuit for signals with missing entries.
+
+Mairal, Elad and Sapiro, "Sparse representation for color image restoration", 2008.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from retina.core.checks import check_finite, read_only
+from retina.core.coder import (
+    Slots,
+    assemble,
+    compact,
+    inverse_norms,
+    matching_precision,
+    thread_count,
+    thread_map,
+)
+from retina.core.greedy import DEPENDENT, NOISE, excess_energies, stopping_rule
+from retina.core.jit import kernel
+from retina.core.products import add_scaled, dot, pack, products
+
+_CHUNK = 192
+
+
+def masked_omp(
+    X: ArrayLike,
+    observed: ArrayLike,
+    atoms: ArrayLike,
+    n_nonzero_coefs: int | None = None,
+    *,
+    tol: float | None = None,
+    n_jobs: int | None = None,
+) -> csr_array:
+    """`omp` on each signal's observed entries alone; `codes @ atoms` then fills in the others.
+
+    `observed` is boolean and broadcasts to X's shape. Where it is False X may hold anything, NaN included.
+    `tol` bounds the squared residual summed over the observed entries.
+    """
+    X, atoms = matching_precision(X, atoms)
+    observed = np.asarray(observed)
+    if observed.shape not in (X.shape, X.shape[1:], (1, X.shape[1])) or not np.isin(observed, (0, 1)).all():
+        raise ValueError(f"observed must be True or False for each entry of X, whose shape is {X.shape}.")
+    masks = np.broadcast_to(observed.astype(bool), X.shape)
+    limit, tol = stopping_rule(atoms, n_nonzero_coefs, tol)
+    scales = inverse_norms(atoms)
+    unit = atoms * scales[:, None]
+    panels, squares = pack(unit), pack(unit**2)
+    eps = np.finfo(X.dtype).eps
+
+    def code(start: int) -> tuple[np.ndarray, ...]:
+        mask = np.ascontiguousarray(masks[start : start + _CHUNK], X.dtype)
+        residuals = np.ascontiguousarray(np.where(mask, X[start : start + _CHUNK], 0))
+        check_finite(residuals, "The observed part of X")
+        # Every signal sees the atoms at different lengths, so there is no Gram matrix to share.
+        energies = products(mask, squares, len(unit))[:, : len(unit)]
+        weights = np.divide(1, np.sqrt(energies), out=np.zeros_like(energies), where=energies > eps)
+        slots, excess = Slots.empty(residuals, limit), excess_energies(residuals, tol)
+        floors = np.zeros(len(mask), X.dtype)
+        bases = np.empty((len(mask), limit, X.shape[1]), X.dtype)
+        factors = np.empty((len(mask), limit, limit), X.dtype)
+        for step in range(limit):
+            active = np.flatnonzero((slots.counts == step) & (excess > 0))
+            if not len(active):
+                break
+            correlations = products(residuals[active], panels, len(unit))
+            _advance(
+                active,
+                correlations,
+                weights,
+                read_only(unit),
+                mask,
+                floors,
+                residuals,
+                excess,
+                bases,
+                factors,
+                *slots,
+            )
+        _solve(factors, scales, *slots)
+        return compact(*slots)
+
+    return assemble(thread_map(code, range(0, max(len(X), 1), _CHUNK), thread_count(n_jobs)), len(atoms))
+
+
+@kernel(fastmath=True)
+def _advance(
+    active: np.ndarray,
+    correlations: np.ndarray,
+    weights: np.ndarray,
+    atoms: np.ndarray,
+    mask: np.ndarray,
+    floors: np.ndarray,
+    residuals: np.ndarray,
+    excess: np.ndarray,
+    bases: np.ndarray,
+    factors: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Give each active signal one more atom, keeping a QR factorisation of its masked atoms."""
+    eps, n_features = np.finfo(atoms.dtype).eps, atoms.shape[1]
+    for row, i in enumerate(active):
+        step, atom, peak = counts[i], 0, 0.0
+        for candidate in range(len(atoms)):
+            score = abs(correlations[row, candidate]) * weights[i, candidate]
+            if score > peak:
+                atom, peak = candidate, score
+        if step == 0:
+            floors[i] = NOISE * eps * peak
+        if not peak > floors[i]:
+            continue
+        direction = bases[i, step]
+        for f in range(n_features):
+            direction[f] = atoms[atom, f] * mask[i, f]
+        for j in range(step):
+            factors[i, j, step] = overlap = dot(direction, bases[i, j])
+            add_scaled(direction, -overlap, bases[i, j])
+        length = np.sqrt(dot(direction, direction))
+        if not (length * weights[i, atom]) ** 2 > DEPENDENT * eps:
+            continue
+        for f in range(n_features):
+            direction[f] /= length
+        projection = dot(residuals[i], direction)
+        add_scaled(residuals[i], -projection, direction)
+        excess[i] -= np.float64(projection) ** 2
+        factors[i, step, step], indices[i, step], values[i, step] = length, atom, projection
+        counts[i] += 1
+
+
+@kernel
+def _solve(
+    factors: np.ndarray, scales: np.ndarray, indices: np.ndarray, values: np.ndarray, counts: np.ndarray
+) -> None:
+    for i in range(len(counts)):
+        for j in range(counts[i] - 1, -1, -1):
+            values[i, j] /= factors[i, j, j]
+            for earlier in range(j):
+                values[i, earlier] -= factors[i, earlier, j] * values[i, j]
+            values[i, j] *= scales[indices[i, j]]

@@ -1,0 +1,119 @@
+"""Ways to improve atoms while the signals' supports stay fixed. All work in place."""
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse import csr_array
+
+from retina.core.checks import read_only
+from retina.core.coder import unit_rows
+from retina.core.jit import kernel
+from retina.core.products import add_scaled, dot, pack, products
+
+DUPLICATE = 0.99
+"""Atoms whose cosine exceeds this are one atom twice."""
+
+
+def residuals_of(X: np.ndarray, codes: csr_array, atoms: np.ndarray, out: np.ndarray) -> None:
+    """Write `X - codes @ atoms`."""
+    _subtract(read_only(X), codes.indptr, codes.indices, codes.data, atoms, out)
+
+
+def approximate_ksvd_update(atoms: np.ndarray, codes: csr_array, residuals: np.ndarray) -> None:
+    """One power iteration towards each atom's best rank-one fit (Rubinstein, Zibulevsky and Elad, 2008)."""
+    users = codes.tocsc()
+    _power_steps(atoms, users.indptr, users.indices, users.data, residuals)
+
+
+def exact_ksvd_update(atoms: np.ndarray, codes: csr_array, residuals: np.ndarray) -> None:
+    """Each atom in turn becomes the best rank-one fit to what the others leave of its signals."""
+    users = codes.tocsc()
+    for atom, start, end in zip(atoms, users.indptr[:-1], users.indptr[1:], strict=True):
+        rows = users.indices[start:end]
+        left = residuals[rows] + np.outer(users.data[start:end], atom)
+        if left.any():
+            # The smaller of the two Gram matrices gives the first singular vector at a fraction of an SVD.
+            tall = len(left) >= left.shape[1]
+            gram = left.T @ left if tall else left @ left.T
+            vector = linalg.eigh(gram, subset_by_index=[len(gram) - 1] * 2)[1].T
+            best = unit_rows(vector if tall else vector @ left)[0]
+            atom[:] = best if best @ atom >= 0 else -best
+        residuals[rows] = left - np.outer(left @ atom, atom)
+
+
+def mod_update(atoms: np.ndarray, codes: csr_array, residuals: np.ndarray) -> None:
+    """All atoms at once, by least squares (Engan, Aase and Husøy, 1999)."""
+    usage = (codes.T @ codes.astype(np.float64)).toarray()
+    # Solving for the change, slightly damped, leaves whatever the codes do not determine where it was.
+    diagonal = usage.diagonal()
+    np.fill_diagonal(usage, np.where(diagonal > 0, diagonal * (1 + 1e-6), 1))
+    change = linalg.cho_solve(linalg.cho_factor(usage), codes.T @ residuals).astype(atoms.dtype, order="C")
+    residuals_of(residuals, codes, change, residuals)
+    atoms[:] = unit_rows(atoms + change)
+
+
+def replace_useless(atoms: np.ndarray, usage: np.ndarray, residuals: np.ndarray, errors: np.ndarray) -> None:
+    """Point unused atoms, and the less used of two duplicates, at what the worst-coded signals lack."""
+    order = np.argsort(-usage, kind="stable")
+    ranked = atoms[order]
+    cosines = products(ranked, pack(ranked), len(ranked))
+    useless = order[_repeats(cosines) | (usage[order] == 0)]
+    if len(useless):
+        worst = np.argsort(-errors, kind="stable")[: len(useless)]
+        worst = worst[errors[worst] > 0]
+        atoms[useless[: len(worst)]] = unit_rows(residuals[worst])
+
+
+@kernel
+def _repeats(cosines: np.ndarray) -> np.ndarray:
+    repeats = np.zeros(len(cosines), np.bool_)
+    for i in range(len(cosines)):
+        found = False
+        for j in range(i):
+            found |= abs(cosines[i, j]) > DUPLICATE
+        repeats[i] = found
+    return repeats
+
+
+@kernel(fastmath=True)
+def _subtract(
+    X: np.ndarray,
+    pointers: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    atoms: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for i in range(len(X)):
+        for f in range(X.shape[1]):
+            out[i, f] = X[i, f]
+        for entry in range(pointers[i], pointers[i + 1]):
+            add_scaled(out[i], -values[entry], atoms[indices[entry]])
+
+
+@kernel(fastmath=True)
+def _power_steps(
+    atoms: np.ndarray, pointers: np.ndarray, rows: np.ndarray, weights: np.ndarray, residuals: np.ndarray
+) -> None:
+    new = np.empty(atoms.shape[1], atoms.dtype)
+    for k in range(len(atoms)):
+        old, start, end = atoms[k], pointers[k], pointers[k + 1]
+        energy = dot(weights[start:end], weights[start:end])
+        if not energy > np.finfo(atoms.dtype).tiny:
+            continue
+        for f in range(len(new)):
+            new[f] = old[f]
+        for entry in range(start, end):
+            add_scaled(new, weights[entry] / energy, residuals[rows[entry]])
+        length = np.sqrt(dot(new, new))
+        if not 0 < length < np.inf:
+            continue
+        for f in range(len(new)):
+            new[f] /= length
+        cosine = dot(old, new)
+        for entry in range(start, end):
+            residual, before = residuals[rows[entry]], weights[entry]
+            after = dot(residual, new) + before * cosine
+            for f in range(len(new)):
+                residual[f] += before * old[f] - after * new[f]
+        for f in range(len(new)):
+            old[f] = new[f]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +46,15 @@ def write_rows(
         writer.writerows(map(protect, row) for row in rows)
 
 
+def read_rows(path: Path) -> Iterator[dict[str, str]]:
+    """Read a CSV file written here, row by row, as text."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file)
+        header = [restore(name) for name in next(reader, [])]
+        for row in reader:
+            yield dict(zip(header, [restore(cell) if "'" in cell else cell for cell in row], strict=False))
+
+
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write a table without its index; a missing value is an empty cell."""
     write_rows(path, list(table.columns), _rows(table))
@@ -55,7 +64,7 @@ def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
     """Read a CSV file written here.
 
     The columns named in `text` stay text, even `007`, `NA` and the empty cell. In the others an empty cell is
-    NaN and numbers come back exactly.
+    NaN.
     """
     import pandas as pd
 
@@ -66,7 +75,6 @@ def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
         dtype=dict.fromkeys(as_text, str),
         keep_default_na=False,
         na_values={name: [""] for name in header if name not in as_text},
-        float_precision="round_trip",
     )
     for name in table.select_dtypes(exclude=["number", "bool"]):
         table[name] = table[name].map(restore)

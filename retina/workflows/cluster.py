@@ -1,7 +1,7 @@
 """The Dask side of `Workers`.
 
-Each Dask thread passes its tasks to a `WorkerProcess` of its own. Tasks therefore run exactly as they do on one
-machine, and one that crashes cannot take down a Dask worker with the tasks and results that it holds.
+Each Dask thread passes its tasks to a `WorkerProcess` of its own. Tasks then run exactly as they do on
+one machine, and one that crashes cannot take down a Dask worker with the tasks and results that it holds.
 """
 
 import pickle

@@ -22,7 +22,7 @@ from typing import Any
 from retina.errors import RetinaError
 
 _ENVIRONMENT = {
-    # Workers are the parallelism; threads inside them would only compete, and make sums depend on the machine.
+    # Threads inside workers would only compete for cores, and make sums depend on the machine.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",

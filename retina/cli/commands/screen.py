@@ -1,0 +1,59 @@
+"""`retina screen`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from retina.cli import options
+from retina.errors import RetinaError
+
+
+def command(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Photographs, or folders to search.", readable=False),
+    ],
+    out: options.Out,
+    model: options.Model = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    pseudonymise: Annotated[
+        bool,
+        typer.Option("--pseudonymise", "--pseudonymize", help="Replace file names with random ones."),
+    ] = False,
+    key: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Where to keep the key to the random names.",
+            show_default="DIR-key.csv, beside the output folder",
+        ),
+    ] = None,
+) -> None:
+    """Label every photograph in a folder, and write a table and a page to review.
+
+    If it is interrupted, run the same command again to carry on.
+    """
+    from retina.reporting.screen_report import summary_lines, write_report
+    from retina.workflows.progress import say
+    from retina.workflows.screening import screen_files
+
+    try:
+        summary = screen_files(
+            paths,
+            out,
+            model=model,
+            jobs=jobs,
+            scheduler=scheduler,
+            pseudonymised=pseudonymise,
+            key=key,
+            draw_page=write_report,
+        )
+    except KeyboardInterrupt:
+        say("Stopped. Finished rows are kept: run the same command again to carry on.")
+        raise typer.Exit(130) from None
+    text = "\n".join(summary_lines(summary, out))
+    if not summary.statuses["scored"]:
+        raise RetinaError(f"Nothing could be scored.\n{text}")
+    typer.echo(text)

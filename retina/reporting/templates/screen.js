@@ -1,0 +1,215 @@
+"use strict";
+// The rows are inside the page because browsers refuse to fetch files from disk. Only one page of them is in
+// the document at a time. File names reach the document as text nodes, never as markup.
+
+const PAGE_SIZE = 50;
+const RING_RADIUS = 0.028; // of the field's width: wide enough to stand clear of a lesion
+const COLOURS = ["#35e0ff", "#7dff6b", "#ff8cf5", "#ffffff", "#8fa2ff"]; // none of them occurs in a fundus
+
+const find = (selector, within = document) => within.querySelector(selector);
+const embedded = (id) => JSON.parse(find(id).textContent);
+const { classes, normal, realProbability } = embedded("#settings");
+const lesions = [...classes.keys()].filter((index) => index !== normal);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+const cell = (className, ...children) => element("td", { className }, ...children);
+const colour = (index) => COLOURS[Math.max(0, lesions.indexOf(index)) % COLOURS.length];
+const swatch = (index) => element("i", { className: "swatch", style: `color: ${colour(index)}` });
+const flags = (row) =>
+  row.review ? row.review.split("; ").map((flag) => element("span", { className: "flag" }, flag)) : [];
+
+function percent(probability) {
+  if (probability > 0.99) return ">99%"; // rounding must not claim certainty
+  return probability < 0.01 ? "<1%" : `${Math.round(100 * probability)}%`;
+}
+
+/** A table that is filtered, sorted and shown a page at a time. */
+class List {
+  constructor(section, rows, { sortBy, value, keep, draw }) {
+    Object.assign(this, { section, rows, value, keep, draw, page: 0 });
+    for (const heading of section.querySelectorAll("[data-sort]")) {
+      heading.onclick = () => this.sort(heading);
+    }
+    for (const control of section.querySelectorAll(".controls :is(input, select):not(.evidence-switch)")) {
+      control.oninput = () => this.filter();
+    }
+    find(".previous", section).onclick = () => this.turnTo(this.page - 1);
+    find(".next", section).onclick = () => this.turnTo(this.page + 1);
+    find(".page", section).onchange = (event) => this.turnTo(Math.floor(event.target.value) - 1);
+    this.sort(find(`[data-sort="${sortBy}"]`, section));
+  }
+
+  sort(heading) {
+    const key = heading.dataset.sort;
+    const current = heading.getAttribute("aria-sort");
+    const descending = current ? current === "ascending" : heading.matches(".num") || key === "review";
+    find("[aria-sort]", this.section)?.removeAttribute("aria-sort");
+    heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
+    const natural = new Intl.Collator(undefined, { numeric: true }).compare;
+    const compare = heading.matches(".num") ? (a, b) => a - b : natural;
+    this.rows.sort((a, b) => (descending ? -1 : 1) * compare(this.value(a, key), this.value(b, key)));
+    this.filter();
+  }
+
+  filter() {
+    const wanted = find(".search", this.section).value.trim().normalize().toLowerCase();
+    this.shown = this.rows.filter((row) => row.searchable.includes(wanted) && this.keep(row));
+    this.show(0);
+  }
+
+  turnTo(page) {
+    this.show(page);
+    this.section.scrollIntoView();
+  }
+
+  show(page) {
+    const count = this.shown.length;
+    const last = Math.max(0, Math.ceil(count / PAGE_SIZE) - 1);
+    this.page = Math.min(Math.max(page, 0), last);
+    const start = this.page * PAGE_SIZE;
+    const rows = this.shown.slice(start, start + PAGE_SIZE);
+    find("tbody", this.section).replaceChildren(...rows.map((row, offset) => this.draw(row, start + offset)));
+    Object.assign(find(".page", this.section), { value: this.page + 1, max: last + 1 });
+    find(".previous", this.section).disabled = this.page === 0;
+    find(".next", this.section).disabled = this.page === last;
+    const [from, to, all] = [start + 1, start + rows.length, count].map((n) => n.toLocaleString("en"));
+    find(".shown", this.section).textContent = count ? `${from} to ${to} of ${all}` : "No file matches";
+  }
+}
+
+/** One ring for each mark, leaving out any that would be drawn across another mark's lesion. */
+function rings(row) {
+  const circles = [];
+  for (const [index, x, y] of row.marks) {
+    const distances = row.marks.map((other) => Math.hypot(other[1] - x, other[2] - y));
+    const inside = circles.find((ring) => ring.index === index && Math.hypot(ring.x - x, ring.y - y) < ring.r);
+    let r = RING_RADIUS;
+    for (const distance of distances.sort((a, b) => a - b)) {
+      if (Math.abs(distance - r) < RING_RADIUS / 2) r = distance + RING_RADIUS / 2;
+    }
+    circles.push(inside ?? { index, x, y, r });
+  }
+  const drawn = new Map();
+  for (const ring of new Set(circles)) {
+    const weak = row.probabilities[ring.index] < realProbability;
+    const attributes = { cx: ring.x, cy: ring.y, r: ring.r, stroke: colour(ring.index), class: weak ? "weak" : "" };
+    drawn.set(ring, shape("circle", attributes));
+  }
+  return circles.map((ring) => drawn.get(ring));
+}
+
+function picture(row, circles = rings(row)) {
+  const image = element("img", { loading: "lazy", alt: "Fundus photograph", src: row.thumbnail });
+  return element("span", { className: "picture" }, image, shape("svg", { viewBox: "0 0 1 1" }, ...circles));
+}
+
+function notes(row) {
+  const all = [row.laterality && `${row.laterality} eye`, row.copyOf && `same content as ${row.copyOf}`];
+  return element("div", { className: "note" }, all.filter(Boolean).join("; "));
+}
+
+const labelOf = (row) =>
+  element("span", { className: normal === null || row.label === normal ? "" : "lesion" }, classes[row.label]);
+
+const worklist = new List(
+  find("#worklist"),
+  embedded("#scored-rows").map(([path, label, probabilities, review, laterality, copyOf, thumbnail, marks]) => ({
+    path, label, probabilities, review, laterality, copyOf, thumbnail, marks,
+    suspicion: 1 - probabilities[normal ?? label],
+    searchable: path.normalize().toLowerCase(),
+  })),
+  {
+    sortBy: "suspicion",
+    value: (row, key) => (key === "label" ? classes[row.label] : row[key] ?? row.probabilities[key]),
+    keep: ((label, flagged) => (row) =>
+      (label.value === "" || row.label === Number(label.value)) && (!flagged.checked || row.review)
+    )(find("#label"), find("#flagged")),
+    draw: (row, position) => element(
+      "tr", {},
+      cell("", element("button", { className: "open", title: "Enlarge", onclick: () => view(position) }, picture(row))),
+      cell("name", element("bdi", {}, row.path), notes(row)),
+      cell("", labelOf(row)),
+      cell("num", element("b", {}, percent(row.suspicion))),
+      ...row.probabilities.map((probability) => cell("num", percent(probability))),
+      cell("", ...flags(row)),
+    ),
+  },
+);
+
+const statusChoice = find("#status");
+new List(
+  find("#unscored"),
+  embedded("#unscored-rows").map(([path, status, reason]) => ({
+    path, status, reason, searchable: `${path}\n${reason}`.normalize().toLowerCase(),
+  })),
+  {
+    sortBy: "status",
+    // Skipped files come last: they need nothing done, and there can be thousands.
+    value: (row, key) => (key === "status" && row.status === "skipped" ? "z" : row[key]),
+    keep: (row) => !statusChoice.value || row.status === statusChoice.value,
+    draw: (row) => element(
+      "tr", {}, cell("name", element("bdi", {}, row.path)), cell("", row.status), cell("", row.reason),
+    ),
+  },
+);
+
+const viewer = find("#viewer");
+let viewed = 0;
+
+function view(position) {
+  const row = worklist.shown[position];
+  if (!row) return;
+  viewed = position;
+  if (Math.floor(position / PAGE_SIZE) !== worklist.page) worklist.show(Math.floor(position / PAGE_SIZE));
+  const circles = rings(row);
+  find("#large").replaceChildren(picture(row, circles));
+  find("#facts").replaceChildren(
+    element("h3", { className: "name" }, row.path),
+    notes(row),
+    element("p", {}, "Label: ", labelOf(row)),
+    element("p", {}, classes.map((name, index) => `${name} ${percent(row.probabilities[index])}`).join(", ")),
+    element("p", {}, ...flags(row)),
+  );
+  find("table", viewer).hidden = !row.marks.length;
+  find("tbody", viewer).replaceChildren(...row.marks.map(([index, , , x, y, strength, atoms], mark) => element(
+    "tr",
+    {
+      onmouseenter: () => circles[mark].classList.add("pointed"),
+      onmouseleave: () => circles[mark].classList.remove("pointed"),
+    },
+    cell("", swatch(index), classes[index]),
+    cell("num", `${Math.round(x)}, ${Math.round(y)}`),
+    cell("num", strength.toPrecision(2)),
+    cell("", atoms),
+  )));
+  if (!viewer.open) viewer.showModal();
+}
+
+function showEvidence(shown) {
+  document.body.classList.toggle("no-evidence", !shown);
+  for (const box of document.querySelectorAll(".evidence-switch")) box.checked = shown;
+}
+
+for (const box of document.querySelectorAll(".evidence-switch")) box.onchange = () => showEvidence(box.checked);
+showEvidence(find(".evidence-switch").checked); // a browser may restore the box after a reload
+find("#legend").append(...lesions.map((index) => element("span", {}, swatch(index), classes[index])));
+find("#back").onclick = () => view(viewed - 1);
+find("#forward").onclick = () => view(viewed + 1);
+find("#close").onclick = () => viewer.close();
+viewer.onkeydown = (event) => {
+  if (event.key === "ArrowLeft") view(viewed - 1);
+  if (event.key === "ArrowRight") view(viewed + 1);
+  if (event.key.toLowerCase() === "e") showEvidence(document.body.classList.contains("no-evidence"));
+};

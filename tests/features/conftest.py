@@ -7,8 +7,17 @@ from retina.imaging.field import find_field
 
 
 @pytest.fixture(scope="package")
-def field():
-    """scikit-image's CC0 fundus photograph, with sensor noise so that no patch is blank."""
-    photograph = cv2.resize(retina(), (256, 256), interpolation=cv2.INTER_AREA)
-    noise = np.random.default_rng(0).integers(-2, 3, photograph.shape)
-    return find_field(np.clip(photograph + noise, 0, 255).astype(np.uint8), 256)
+def photograph():
+    """The field of scikit-image's CC0 fundus photograph, with sensor noise so that no patch is blank."""
+
+    def at_size(size):
+        pixels = cv2.resize(retina(), (size, size), interpolation=cv2.INTER_AREA)
+        noise = np.random.default_rng(0).integers(-2, 3, pixels.shape)
+        return find_field(np.clip(pixels + noise, 0, 255).astype(np.uint8), size)
+
+    return at_size
+
+
+@pytest.fixture(scope="package")
+def field(photograph):
+    return photograph(256)

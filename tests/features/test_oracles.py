@@ -82,11 +82,13 @@ def test_lbp_differs_from_scikit_image_in_few_pixels_of_a_photograph(field):
     assert np.abs(found.values**2 - expected).sum(axis=1).mean() / 2 < 0.02
 
 
-def test_sift_keypoints_include_opencvs_strongest(field):
+def test_sift_keypoints_include_opencvs_strongest(photograph):
+    # At the usual size: at half of it, vessels are one pixel wide and only OpenCV's doubling resolves them.
+    field = photograph(512)
     [found] = describe(field, RawSettings(sampling="sift", keypoints=300))
     inside = cv2.erode(field.mask.astype(np.uint8), np.ones((11, 11), np.uint8))
     keypoints = cv2.SIFT.create(enable_precise_upscale=True).detect(detection_image(field), inside)
     strongest = sorted(keypoints, key=lambda keypoint: -keypoint.response)[:50]
-    distances = np.linalg.norm(cv2.KeyPoint.convert(strongest)[:, None] - found.positions * 256, axis=2)
+    distances = np.linalg.norm(cv2.KeyPoint.convert(strongest)[:, None] - found.positions * 512, axis=2)
     # OpenCV places large blobs on a coarser grid, so agreement is to within the blob's sigma.
     assert (distances.min(axis=1) < [max(keypoint.size / 2, 1.5) for keypoint in strongest]).sum() >= 45

@@ -14,7 +14,7 @@ _SPLIT_FOLDER = re.compile(
     r"(?:.*[\W_])?(train|test|val|eval)(?:ing|idation|uation)?(?:[\W_]*(?:set|images?|data(?:set)?))?", re.I
 )
 _SPLITS = {"train": "training", "test": "testing", "val": "validation", "eval": "validation"}
-_LAST_IDRID_TEST_IMAGE = 103
+_LAST_IDRID_TEST_IMAGE = "idrid_103"
 
 
 def split_of(folder: DataFolder, file: Path) -> str | None:
@@ -39,9 +39,9 @@ def idrid_graded_image(folder: DataFolder, stem: str, split: str) -> Path | None
     certain = [file for file in files if split_of(folder, file) == split]
     unmarked = [file for file in files if split_of(folder, file) is None]
     if not certain and unmarked:
-        if split != "training" or int(stem[-3:]) <= _LAST_IDRID_TEST_IMAGE:
+        if split != "training" or stem <= _LAST_IDRID_TEST_IMAGE:
             raise NotLocated(
-                f"{folder.relative(unmarked[0])} may be from IDRiD's training or testing set, which share "
+                f"could be {folder.relative(unmarked[0])}, but IDRiD's training and testing sets share "
                 "file names; keep the publisher's folders 'a. Training Set' and 'b. Testing Set'"
             )
         certain = unmarked

@@ -59,17 +59,21 @@ class DataFolder:
     def only(self, files: list[Path]) -> Path | None:
         """The single file among `files`, where identical copies count as one."""
         if any(not filecmp.cmp(files[0], other, shallow=False) for other in files[1:]):
-            raise NotLocated("could be " + " or ".join(self.relative(file) for file in files[:4]))
+            raise NotLocated(f"could be {' or '.join(map(self.relative, files[:4]))}; move the others away")
         return files[0] if files else None
 
     def relative(self, file: Path) -> str:
         return file.relative_to(self.root).as_posix()
 
     @cached_property
+    def files(self) -> list[Path]:
+        return [file for file in walk(self.root) if file.is_file()]
+
+    @cached_property
     def images(self) -> dict[str, list[Path]]:
         """Every image in the whole tree, by `image_stem`."""
         found = defaultdict(list)
-        for file in walk(self.root):
+        for file in self.files:
             if stem := image_stem(file.name):
                 found[stem].append(file)
         return dict(found)

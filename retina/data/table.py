@@ -16,6 +16,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from retina.errors import RetinaError
+from retina.spreadsheet import restore
 
 MAX_BYTES = 100_000_000  # also of a workbook once unpacked
 MAX_ROWS = 200_000
@@ -77,7 +78,7 @@ def _not_a_table(path: Path) -> RetinaError:
 
 def _filled(rows: Iterator[Row]) -> Iterator[Row]:
     for number, cells in rows:
-        tidied = [tidy(cell) for cell in cells]
+        tidied = [tidy(restore(cell) if "'" in cell else cell) for cell in cells]
         if any(tidied):
             yield number, tidied
 

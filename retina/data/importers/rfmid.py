@@ -1,0 +1,51 @@
+"""RFMiD, by its columns DN (drusen) and EDN (exudation)."""
+
+from retina.data.downloads import split_of
+from retina.data.importers.tally import (
+    DIABETIC_ONLY,
+    DRUSEN_AND_MORE,
+    OTHER_FINDING,
+    Tally,
+    label_file,
+    no_label_file,
+    records,
+)
+from retina.data.locate import DataFolder
+
+
+def read(folder: DataFolder) -> Tally:
+    tally = Tally(notes=["RFMiD has no patient ids."])
+    for split in ("training", "validation", "testing"):
+        labels = label_file(folder, rf".*RFMiD.{split}.Labels\.csv")
+        if labels is None:
+            tally.notes.append(f"The labels of the {split} set are not in the folder.")
+            continue
+        for record in records(labels, ["id", "disease_risk", "dr", "dn", "edn"]):
+            found = {column.upper() for column, value in record.items() if value == "1"} - {
+                "ID",
+                "DISEASE_RISK",
+            }
+            if record["disease_risk"] == "0" and not found:
+                label = "normal"
+            elif found == {"DN"}:
+                label = "drusen"
+            elif "EDN" in found and "DN" not in found:
+                label = "exudates"
+            else:
+                tally.left_out[
+                    DRUSEN_AND_MORE if "DN" in found else DIABETIC_ONLY if "DR" in found else OTHER_FINDING
+                ] += 1
+                continue
+            # Each of the three sets numbers its images from 1.
+            files = [file for file in folder.images.get(record["id"], []) if split_of(folder, file) == split]
+            tally.add(
+                folder.only(files),
+                label=label,
+                source="rfmid",
+                split=split,
+                label_by="published",
+                published_finding=" ".join(sorted(found)) or "Disease_Risk=0",
+            )
+    if not tally.images and not tally.left_out:
+        raise no_label_file(folder, "RFMiD_Training_Labels.csv")
+    return tally

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from retina.core.checks import as_atoms
+from retina.core.coder import unit_rows
 from retina.core.jit import kernel
 from retina.core.subspace import check_size
 
@@ -68,6 +70,17 @@ class Patches:
 
     def _cut(self, corners: np.ndarray) -> np.ndarray:
         return sliding_window_view(self.image, self.shape)[corners[:, 0], corners[:, 1], 0]
+
+
+def as_patch_atoms(atoms: ArrayLike, patches: Patches) -> np.ndarray:
+    """The atoms at unit length, if they are flat patches of the right size."""
+    matrix = as_atoms(atoms)
+    if matrix.shape[1] != np.prod(patches.shape):
+        raise ValueError(
+            f"The atoms have {matrix.shape[1]} values but the patches have shape {patches.shape}. "
+            "Give the patch_size that they were made for."
+        )
+    return unit_rows(matrix)
 
 
 def split_means(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

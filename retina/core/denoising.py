@@ -1,0 +1,121 @@
+"""Removing white noise from an image patch by patch, and averaging where patches overlap.
+
+Images are (height, width) or (height, width, n_channels). `sigma` is the noise's standard deviation in
+the image's own units. The result is float64 in the same shape and units, and is not clipped.
+"""
+
+from math import sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from retina.core.checks import check_amount, check_count
+from retina.core.fixed import dct_dictionary
+from retina.core.greedy import OMPCoder
+from retina.core.ksvd import KSVD
+from retina.core.patches import Patches, as_channels, as_patch_atoms, patch_pca, split_means
+from retina.core.subspace import check_size
+
+# Anything within this multiple of the expected size of pure noise is taken for noise.
+_NOISE_MARGIN = 1.15
+
+
+def denoise_svd(
+    image: ArrayLike,
+    sigma: float | None = None,
+    *,
+    rank: int | None = None,
+    patch_size: int = 16,
+    stride: int = 4,
+) -> np.ndarray:
+    """Truncate the SVD of each patch, less its mean: at `rank`, or where noise of `sigma` would reach."""
+    patches = Patches(as_channels(image), patch_size, stride)
+    if (sigma is None) == (rank is None):
+        raise ValueError("Give either sigma or rank.")
+    width = patch_size * patches.shape[2]
+    rank = patch_size if rank is None else check_size(rank, "rank", patch_size, "patch_size")
+    edge = _NOISE_MARGIN * check_amount(sigma or 0, "sigma") * (sqrt(patch_size) + sqrt(width))
+
+    def truncate(block: np.ndarray) -> np.ndarray:
+        rows, means = split_means(block)
+        matrices = rows.reshape(-1, patch_size, width)
+        energies, vectors = np.linalg.eigh(matrices @ matrices.mT)
+        kept = vectors[..., -rank:] * (energies[:, None, -rank:] > edge**2)
+        return (kept @ (kept.mT @ matrices)).reshape(block.shape) + means
+
+    return patches.restore(truncate).reshape(np.shape(image))
+
+
+def denoise_pca(
+    image: ArrayLike, sigma: float | None = None, *, n_components: int | None = None, patch_size: int = 8
+) -> np.ndarray:
+    """Project patches on their first `n_components` axes, or on those with more signal than noise."""
+    patches = Patches(as_channels(image), patch_size)
+    if (sigma is None) == (n_components is None):
+        raise ValueError("Give either sigma or n_components.")
+    mean, variances, axes = patch_pca(patches)
+    if n_components is None:
+        axes = axes[variances > 2 * check_amount(sigma, "sigma") ** 2]
+    else:
+        axes = axes[: check_size(n_components, "n_components", len(axes), "the values in a patch")]
+    restored = patches.restore(lambda block: (block.reshape(len(block), -1) - mean) @ axes.T @ axes + mean)
+    return restored.reshape(np.shape(image))
+
+
+def denoise_sparse(
+    image: ArrayLike, sigma: float, atoms: ArrayLike, *, patch_size: int = 8, n_jobs: int | None = None
+) -> np.ndarray:
+    """Code each patch, less its mean colour, with as few atoms as leave a residual that looks like noise.
+
+    `atoms` is (n_atoms, patch_size * patch_size * n_channels), such as `dct_dictionary((8, 8), 256)`.
+    """
+    patches = Patches(as_channels(image), patch_size)
+    atoms = as_patch_atoms(atoms, patches)
+    unit = np.ptp(patches.image) or 1.0  # float32 is twice as fast, and safe once the range is 1
+    single = atoms.astype(np.float32)
+    coder = OMPCoder(single, tol=_error_target(sigma, patches) / unit**2)
+
+    def approximate(block: np.ndarray) -> np.ndarray:
+        rows, means = split_means(block)
+        return (coder(rows / unit, n_jobs) @ single).reshape(block.shape) * unit + means
+
+    return patches.restore(approximate).reshape(np.shape(image))
+
+
+def denoise_ksvd(
+    image: ArrayLike,
+    sigma: float,
+    *,
+    patch_size: int = 8,
+    n_atoms: int = 256,
+    n_iter: int = 10,
+    max_patches: int = 60_000,
+    random_state: int | np.random.RandomState | None = 0,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """`denoise_sparse` with atoms learnt from the noisy image itself (Elad and Aharon, 2006).
+
+    K-SVD starts from the DCT and makes `n_iter` passes over at most `max_patches` random patches.
+    """
+    patches = Patches(as_channels(image), check_count(patch_size, "patch_size", least=2))
+    sample = patches.sample(check_count(max_patches, "max_patches"), check_random_state(random_state))
+    unit = np.ptp(patches.image) or 1.0
+    learner = KSVD(
+        coding_tol=_error_target(sigma, patches) / unit**2,
+        max_iter=check_count(n_iter, "n_iter"),
+        dict_init=dct_dictionary(patches.shape, n_atoms),
+        n_jobs=n_jobs,
+    )
+    atoms = learner.fit((split_means(sample)[0] / unit).astype(np.float32)).components_
+    return denoise_sparse(image, sigma, atoms, patch_size=patch_size, n_jobs=n_jobs)
+
+
+def _error_target(sigma: float, patches: Patches) -> float:
+    """The squared norm that a patch of pure noise rarely exceeds.
+
+    The margin is the one known to suit 64 values; the norm of more values varies less.
+    """
+    n_values = int(np.prod(patches.shape))
+    excess = (_NOISE_MARGIN**2 - 1) * sqrt(64 / n_values)
+    return n_values * check_amount(sigma, "sigma") ** 2 * (1 + excess)

@@ -1,0 +1,61 @@
+"""Filling in missing pixels from sparse codes of the known pixels around them."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from retina.core.checks import check_count
+from retina.core.fixed import dct_dictionary
+from retina.core.masked import masked_omp
+from retina.core.patches import Patches, as_channels, as_patch_atoms
+
+
+def inpaint(
+    image: ArrayLike,
+    missing: ArrayLike,
+    atoms: ArrayLike | None = None,
+    *,
+    patch_size: int = 8,
+    n_nonzero_coefs: int = 10,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """The image as float64, with its missing values filled in and the others untouched.
+
+    Holes wider than a patch are filled from the rim inwards.
+
+    Parameters
+    ----------
+    image : (height, width) or (height, width, n_channels); it may hold anything where `missing`.
+    missing : boolean, (height, width) or the image's shape.
+    atoms : (n_atoms, patch_size * patch_size * n_channels), for patches less their mean colour. By
+        default the DCT.
+    """
+    if not np.isin(missing, (0, 1)).all():
+        raise ValueError("missing must be True or False for each pixel.")
+    pixels = as_channels(image, np.asarray(missing, dtype=bool))
+    patches = Patches(pixels, check_count(patch_size, "patch_size", least=2))
+    atoms = dct_dictionary(patches.shape) if atoms is None else as_patch_atoms(atoms, patches)
+    check_count(n_nonzero_coefs, "n_nonzero_coefs")
+
+    def complete(block: np.ndarray) -> np.ndarray:
+        means = np.nanmean(block, axis=(1, 2), keepdims=True)
+        rows = (block - means).reshape(len(block), -1)
+        codes = masked_omp(rows, ~np.isnan(rows), atoms, n_nonzero_coefs, n_jobs=n_jobs)
+        return (codes @ atoms).reshape(block.shape) + means
+
+    while (gaps := np.isnan(pixels)).any():
+        patches.corners = _best_known_patches(gaps, patch_size)
+        pixels[gaps] = patches.restore(complete)[gaps]
+    return pixels.reshape(np.shape(image))
+
+
+def _best_known_patches(gaps: np.ndarray, size: int) -> np.ndarray:
+    """The corners of patches that have a gap, and at least half as many known values as the best of them."""
+    counts = gaps
+    for axis in (0, 1):
+        counts = sliding_window_view(counts, size, axis).sum(axis=-1)
+    most_missing = counts.max(axis=2)
+    known = np.where(most_missing > 0, size**2 - most_missing, 0)
+    if not known.any():
+        raise ValueError("Too much is missing: no patch with a gap has a known value in every channel.")
+    return np.argwhere(2 * known >= known.max())

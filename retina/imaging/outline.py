@@ -15,7 +15,9 @@ _DARKEST_FIELD = 2  # grey levels above the surround
 _BRIGHTEST_BLACK = 64
 _MOST_STRETCH = 2.0
 # Each trial takes one edge point from each quarter of the outline. Fixed, so that results are repeatable.
-_TRIALS = (np.random.default_rng(0).random((48, 4)) + np.arange(4) + np.linspace(0, 1, 48)[:, None]) / 4 % 1
+_AROUND = (np.random.default_rng(0).random((48, 4)) + np.arange(4) + np.linspace(0, 1, 48)[:, None]) / 4 % 1
+# The same on half of the outline, for a field that has lost the other half.
+_ONE_SIDED = (_AROUND / 2 + np.linspace(0, 1, 48)[:, None]) % 1
 
 
 @dataclass(frozen=True)
@@ -80,23 +82,31 @@ def _trace(lit: np.ndarray, scale: np.ndarray) -> tuple[Outline, bool] | None:
     radii = np.array([width, height]) / 2
     centre, support = np.array([left, top]) + radii, 0
     # In units of the bounding box the fit is well conditioned, whatever the picture's size.
-    if fit := _fit_ellipse((edge - centre) / radii, aspect=width / height):
-        # A contour runs through the last lit pixels, a little inside the true edge.
-        centre, radii, support = centre + fit[0] * radii, fit[1] * radii + 0.45, fit[2]
+    origin, unit = centre, radii
+    for picks in (_AROUND, _ONE_SIDED):
+        fit = _fit_ellipse((edge - origin) / unit, picks, aspect=width / height)
+        if fit and fit[2] > support:
+            # A contour runs through the last lit pixels, a little inside the true edge.
+            centre, radii, support = origin + fit[0] * unit, fit[1] * unit + 0.45, fit[2]
+        if support > 0.45 * len(edge):
+            break
     roundness = min(1.0, support / (4 * float(np.hypot(*radii))))  # over the pixels on a digital ellipse
     hull = cv2.convexHull(contour)[:, 0] + 0.5
     return Outline(centre * scale, radii * scale, hull * scale, roundness), support > 0.9 * len(edge)
 
 
-def _fit_ellipse(points: np.ndarray, aspect: float) -> tuple[np.ndarray, np.ndarray, int] | None:
+def _fit_ellipse(
+    points: np.ndarray, picks: np.ndarray, aspect: float
+) -> tuple[np.ndarray, np.ndarray, int] | None:
     """Centre, radii and number of supporting points, by RANSAC: notches and straight cuts are outliers.
 
-    The model is a x² + b y² + c x + d y = 1. `aspect` is the length of a unit of x in units of y.
+    The model is a x² + b y² + c x + d y = 1. Each row of `picks` gives a trial's points as shares of the
+    way round, and `aspect` is the length of a unit of x in units of y.
     """
     if len(points) < 24:
         return None
     terms = np.hstack([points**2, points])
-    trials = _solve(terms[(_TRIALS * len(points)).astype(int)])
+    trials = _solve(terms[(picks * len(points)).astype(int)])
     trials = trials[_is_plausible(trials, aspect)]
     if not len(trials):
         return None

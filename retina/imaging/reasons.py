@@ -36,6 +36,7 @@ MONOCHROME = "The picture is monochrome (such as red-free or infrared). Use the 
 TOO_SMALL = (
     f"The eye is under {MIN_DIAMETER} pixels across, too small to show a lesion. Export it at full size."
 )
+PARTLY_HIDDEN = "Too much of the eye is hidden or cut off. Take the photograph again, or export it uncropped."
 TOO_DARK = "The photograph is too dark to judge. Check the flash and the pupil, and take it again."
 TOO_BRIGHT = "The photograph is too bright to judge. Lower the flash and take it again."
 BLURRED = (

@@ -6,7 +6,7 @@ One whose settings are `PatchSettings` says only what to do with a patch; scales
 - `prepare(field)`: the image that patches are taken from;
 - `margin(patch_size)`: how many pixels beyond a patch it reads;
 - `extract(image, corners, patch_size)`: one row for each top left corner;
-- optionally `salience(image, corners, patch_size)`.
+- optionally `salience(image, corners, patch_size)`: weights for `sample`.
 
 Any other offers `describe(field, settings)` itself.
 """
@@ -32,21 +32,23 @@ def describe(field: Field, settings: AnySettings) -> list[Descriptors]:
         return module.describe(field, settings)
     size = settings.patch_size
     return [
-        Descriptors(module.extract(image, corners, size), _positions(image, corners, size), salience)
-        for image, corners, salience in _patches(field, settings, module)
+        Descriptors(module.extract(image, corners, size), _positions(image, corners, size))
+        for image, corners in _patches(field, settings, module)
     ]
 
 
 def sample(field: Field, settings: AnySettings, count: int, rng: np.random.Generator) -> list[Descriptors]:
     """At most `count` of each scale's descriptors, drawn in proportion to their salience.
 
-    For learning a vocabulary. Patches that are not drawn are never computed.
+    For learning a vocabulary. Patches that are not drawn are never computed, and since coding has no use
+    for the salience of patches, `describe` leaves it out.
     """
     module = _module(settings)
     drawn = []
     if isinstance(settings, PatchSettings):
         size = settings.patch_size
-        for image, corners, salience in _patches(field, settings, module):
+        for image, corners in _patches(field, settings, module):
+            salience = module.salience(image, corners, size) if hasattr(module, "salience") else None
             chosen = corners[weighted_choice(len(corners), salience, count, rng)]
             drawn.append(Descriptors(module.extract(image, chosen, size), _positions(image, chosen, size)))
     else:
@@ -67,8 +69,8 @@ def _module(settings: AnySettings) -> ModuleType:
 
 def _patches(
     field: Field, settings: PatchSettings, module: ModuleType
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
-    """For each scale: the image, the top left corners of its patches and their salience."""
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each scale: the image and the top left corners of its patches."""
     size = settings.patch_size
     prepared = module.prepare(field)
     detected = None if settings.sampling == "grid" else detection_image(field)
@@ -79,7 +81,7 @@ def _patches(
             corners = grid_corners(fits, math.ceil(settings.stride * scale))
         else:
             corners = keypoint_corners(rescale(detected, scale), fits, settings)
-        yield image, corners, module.salience(image, corners, size) if hasattr(module, "salience") else None
+        yield image, corners
 
 
 def _positions(image: np.ndarray, corners: np.ndarray, patch_size: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from retina.features.settings import PatchSettings
 from retina.features.tiles import colour_tile
 from retina.imaging.field import Field
 
-KNEE = 4.0
+KNEE = 16.0
 """The mean square, in units of the field's contrast, above which a patch is compressed rather than kept."""
 
 
@@ -32,11 +32,18 @@ def extract(image: np.ndarray, corners: np.ndarray, patch_size: int) -> np.ndarr
 
 
 def salience(image: np.ndarray, corners: np.ndarray, patch_size: int) -> np.ndarray:
-    """Each patch's bright energy in green. Lesions are bright and rare, so a uniform sample misses them."""
-    bright = cv2.extractChannel(image, 1)
-    np.maximum(bright, 0, out=bright)
-    energy = cv2.sqrBoxFilter(bright, cv2.CV_32F, (patch_size, patch_size), anchor=(0, 0))
-    return np.maximum(energy.take(corners[:, 1] * image.shape[1] + corners[:, 0]), 0)
+    """The bright energy of small blobs in the middle of each patch, in green.
+
+    Lesions are rare, so a uniform sample misses them. Plain brightness would draw noise and the optic
+    disc instead: hence the band-pass, and the fourth power.
+    """
+    green = cv2.extractChannel(image, 1)
+    smooth, surround = cv2.GaussianBlur(green, (5, 5), 1), cv2.GaussianBlur(green, (17, 17), 3)
+    # Only what is brighter than both its surround and the background: not the gap between two vessels.
+    blobs = np.maximum(smooth - np.maximum(surround, 0), 0)
+    middle = patch_size // 2
+    energy = cv2.sqrBoxFilter(blobs * blobs, cv2.CV_32F, (middle, middle))
+    return np.maximum(energy[corners[:, 1] + middle, corners[:, 0] + middle], 0)
 
 
 def draw(atom: np.ndarray, settings: PatchSettings) -> np.ndarray:

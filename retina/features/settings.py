@@ -70,7 +70,7 @@ class RawSettings(PatchSettings):
 class FlattenedSettings(PatchSettings):
     """Colour patches of local contrast, with the lighting and the camera's tint removed."""
 
-    whiten_to: ClassVar[int | None] = 64
+    whiten_to: ClassVar[int | None] = 32
 
     descriptor: Literal["flattened"] = "flattened"
     patch_size: Side = Field(default=8, ge=3, le=16)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from retina.core.jit import kernel
-from retina.core.simd import _zero_of, full, load, store
+from retina.core.simd import zero_of, full, load, store
 from retina.features.histograms import clip_and_normalise, green
 from retina.features.settings import PatchSettings
 from retina.features.tiles import glyph_tile
@@ -20,7 +20,7 @@ DIRECTIONS = 8
 _SIGMA = (1.6**2 - 0.5**2) ** 0.5
 _BLUR_RADIUS = 5
 
-_eight_floats = _zero_of(4 * DIRECTIONS)
+_eight_floats = zero_of(4 * DIRECTIONS)
 
 prepare = green
 

@@ -31,7 +31,7 @@ def test_raw_patches_are_the_pixels_less_each_channels_mean(field, size):
 
 
 @pytest.mark.parametrize("size", [5, 8])
-def test_flattened_patches_and_their_salience_follow_the_definition(field, size):
+def test_flattened_patches_follow_the_definition(field, size):
     full = flatten(field)
     half = full.reshape(128, 2, 128, 2, 3).mean(axis=(1, 3))
     for image, found in zip([full, half], describe(field, FlattenedSettings(patch_size=size)), strict=True):
@@ -39,8 +39,6 @@ def test_flattened_patches_and_their_salience_follow_the_definition(field, size)
         rows = patches.reshape(len(patches), -1)
         expected = rows / np.sqrt(KNEE + (rows**2).mean(axis=1, keepdims=True))
         np.testing.assert_allclose(found.values, expected, atol=1e-5)
-        bright = (np.maximum(patches[..., 1], 0) ** 2).mean(axis=(1, 2))
-        np.testing.assert_allclose(found.salience, bright, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

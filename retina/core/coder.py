@@ -68,12 +68,16 @@ class GramCoder(Coder):
 
     def __init__(self, atoms: ArrayLike, *, normalise: bool) -> None:
         super().__init__(atoms)
-        if len(self.atoms) > MAX_ATOMS:
-            raise ValueError(f"{len(self.atoms)} atoms are too many: the limit is {MAX_ATOMS}.")
+        check_atom_count(len(self.atoms))
         self._scales = inverse_norms(self.atoms) if normalise else np.ones(len(self.atoms), self.atoms.dtype)
         scaled = self.atoms * self._scales[:, None]
         self._panels = pack(scaled)
         self._gram = products(scaled, self._panels, len(scaled))
+
+
+def check_atom_count(count: int) -> None:
+    if count > MAX_ATOMS:
+        raise ValueError(f"{count} atoms are too many: the limit is {MAX_ATOMS}.")
 
 
 def assemble(parts: Sequence[tuple[np.ndarray, ...]], n_atoms: int) -> csr_array:

@@ -8,9 +8,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from retina.core.assignment import AssignmentCoder
-from retina.core.checks import check_amount, check_count, read_only, warn_unconverged
+from retina.core.checks import check_count, read_only
 from retina.core.jit import kernel
-from retina.core.learner import FLOATS, AtomLearner, moderate
+from retina.core.learner import FLOATS, AtomLearner, Progress, moderate
 
 _SEEDING_ROUNDS = 32
 _SEEDING_SAMPLES_PER_WORD = 20
@@ -19,7 +19,7 @@ _SEEDING_SAMPLES_PER_WORD = 20
 class KMeans(AtomLearner):
     """Lloyd's algorithm from k-means++ seeds. `transform` gives hard or soft assignments.
 
-    Unlike scikit-learn's, it seeds a thousand words quickly and gives the same words on any number of threads.
+    Unlike scikit-learn's, it seeds a thousand words quickly and gives the same ones on any number of threads.
 
     Parameters
     ----------
@@ -59,23 +59,17 @@ class KMeans(AtomLearner):
         signals, scale = moderate(validate_data(self, X, dtype=FLOATS, order="C"))
         if check_count(self.n_components, "n_components") > len(signals):
             raise ValueError(f"n_samples={len(signals)} is too few for n_components={self.n_components}.")
-        tol = 0 if self.tol is None else check_amount(self.tol, "tol")
         words = self._seeds(signals, check_random_state(self.random_state))
-        errors: list[float] = []
-        for _ in range(check_count(self.max_iter, "max_iter")):
+        progress = Progress(self)
+        for _ in progress:
             distances, sums, counts = self._assign(signals, words)
-            errors.append(distances.sum())
+            progress.record(distances.sum())
             words = (sums / np.maximum(counts, 1)[:, None]).astype(signals.dtype)
             if len(empty := np.flatnonzero(counts == 0)):
                 words[empty] = signals[np.argsort(-distances, kind="stable")[: len(empty)]]
-            if len(errors) > 1 and errors[-2] - errors[-1] <= tol * errors[-2]:
-                break
-        else:
-            if self.tol is not None:
-                warn_unconverged(f"KMeans did not converge in {self.max_iter} passes; raise max_iter or tol.")
         self.components_ = words * scale
-        self.error_ = scale * np.sqrt(np.array(errors) / signals.size)
-        self.n_iter_ = len(errors)
+        self.error_ = scale * np.sqrt(np.array(progress.history) / signals.size)
+        self.n_iter_ = len(progress.history)
         return self
 
     def _coder(self, atoms: np.ndarray) -> AssignmentCoder:

@@ -10,10 +10,10 @@ from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
 from retina.core import updates
-from retina.core.checks import as_atoms, check_amount, check_count, warn_unconverged
+from retina.core.checks import as_atoms, check_amount, check_count
 from retina.core.coder import unit_rows
 from retina.core.greedy import OMPCoder
-from retina.core.learner import FLOATS, AtomLearner, initial_atoms, moderate
+from retina.core.learner import FLOATS, AtomLearner, Progress, initial_atoms, moderate
 
 
 class _Alternating(AtomLearner):
@@ -41,30 +41,22 @@ class _Alternating(AtomLearner):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         signals, scale = moderate(validate_data(self, X, dtype=FLOATS, order="C"))
         update = self._update()
-        tol = None if self.tol is None else check_amount(self.tol, "tol")
         atoms = self._start(signals, check_random_state(self.random_state))
         residuals = np.empty_like(signals)
-        errors: list[float] = []
+        progress = Progress(self)
         # One BLAS thread, because its rounding changes with their number.
         with threadpool_limits(1, "blas"):
-            for _ in range(check_count(self.max_iter, "max_iter")):
+            for _ in progress:
                 codes = self._coder(atoms, scale)(signals, self.n_jobs)
                 updates.residuals_of(signals, codes, atoms, residuals)
                 update(atoms, codes, residuals)
                 left = np.einsum("ij,ij->i", residuals, residuals)
-                errors.append(left.sum(dtype=np.float64))
+                progress.record(left.sum(dtype=np.float64))
                 usage = np.bincount(codes.indices, codes.data**2, len(atoms))
                 updates.replace_useless(atoms, usage, residuals, left)
-                if tol is not None and len(errors) > 1 and abs(errors[-2] - errors[-1]) <= tol * errors[-2]:
-                    break
-            else:
-                if tol is not None:
-                    warn_unconverged(
-                        f"{type(self).__name__} did not converge in {self.max_iter} passes; raise max_iter or tol."
-                    )
         self.components_ = atoms
-        self.error_ = scale * np.sqrt(np.array(errors) / signals.size)
-        self.n_iter_ = len(errors)
+        self.error_ = scale * np.sqrt(np.array(progress.history) / signals.size)
+        self.n_iter_ = len(progress.history)
         return self
 
     def _start(self, X: np.ndarray, random: np.random.RandomState) -> np.ndarray:

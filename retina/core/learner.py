@@ -1,5 +1,6 @@
 """What the estimators that learn atoms share."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from retina.core.checks import check_amount, check_count, warn_unconverged
 from retina.core.coder import Coder, inverse_norms, unit_rows
 
 FLOATS = [np.float64, np.float32]
@@ -56,3 +58,31 @@ def initial_atoms(X: np.ndarray, n_atoms: int, random: np.random.RandomState) ->
     chosen = X[random.choice(usable, min(n_atoms, len(usable)), replace=False)]
     extra = random.standard_normal((n_atoms - len(chosen), X.shape[1])).astype(X.dtype)
     return unit_rows(np.vstack([chosen, extra]))
+
+
+class Progress:
+    """Counts an estimator's passes until the value recorded in each settles within its `tol`.
+
+    Warns if `max_iter` comes first; without a `tol`, `max_iter` is a budget and there is nothing to warn of.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self._name = type(estimator).__name__
+        self._max_iter = check_count(estimator.max_iter, "max_iter")
+        self._tol = None if estimator.tol is None else check_amount(estimator.tol, "tol")
+        self.history: list[float] = []
+
+    def record(self, value: float) -> None:
+        self.history.append(float(value))
+
+    def __iter__(self) -> Iterator[int]:
+        for done in range(self._max_iter):
+            yield done
+            if self._tol is not None and done:
+                before, after = self.history[-2:]
+                if abs(before - after) <= self._tol * before:
+                    return
+        if self._tol is not None:
+            warn_unconverged(
+                f"{self._name} did not converge in {self._max_iter} passes; raise max_iter or tol."
+            )

@@ -55,7 +55,7 @@ def pool(
     check_finite(values, "codes")
     arrays = [read_only(array) for array in (codes.indptr, codes.indices, values)]
     parts = []
-    for regions, n_regions in _partitions(codes.shape[0], positions, pyramid, rings):
+    for regions, n_regions in partitions_of(codes.shape[0], positions, pyramid, rings):
         pooled = np.zeros((n_regions, 2, codes.shape[1]))
         _accumulate(*arrays, regions, method == "max", pooled)
         if method != "max":
@@ -67,10 +67,10 @@ def pool(
     return np.concatenate(parts).astype(values.dtype)
 
 
-def _partitions(
+def partitions_of(
     n: int, positions: ArrayLike | None, pyramid: int, rings: int
 ) -> list[tuple[np.ndarray, int]]:
-    """For each way of dividing the image: every sample's region, and the number of regions."""
+    """For each way of dividing the image, in `pool`'s order: every sample's region, and the number of regions."""
     if check_count(pyramid, "pyramid") > MAX_PYRAMID:
         raise ValueError(f"pyramid must be at most {MAX_PYRAMID} levels, not {pyramid}.")
     partitions = [(np.zeros(n, np.intp), 1)]

@@ -97,7 +97,7 @@ class _Code:
         return self.builder.select(self.builder.fcmp_ordered(">", a, b), then, otherwise)
 
 
-def _zero_of(n_bytes: int) -> Any:
+def zero_of(n_bytes: int) -> Any:
     return _operation(
         lambda array: Vector(array.dtype, 8 * n_bytes // array.dtype.bitwidth),
         lambda code, array: code.result(None),
@@ -113,7 +113,7 @@ def _first(kind: Any, *_: Any) -> Any:
     return kind
 
 
-narrow, wide = _zero_of(NARROW_BYTES), _zero_of(WIDE_BYTES)
+narrow, wide = zero_of(NARROW_BYTES), zero_of(WIDE_BYTES)
 """`narrow(array)`, `wide(array)`: a zero vector of the array's type, to pass as `like`."""
 lanes = _operation(lambda v: types.intp, lambda code, v: code.result(v.type.count), 1)
 lane_numbers = _operation(_first, lambda code, v: v.type([float(i) for i in range(v.type.count)]), 1)

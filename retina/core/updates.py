@@ -51,6 +51,17 @@ def mod_update(atoms: np.ndarray, codes: csr_array, residuals: np.ndarray) -> No
     atoms[:] = unit_rows(atoms + change)
 
 
+def descend_atoms(atoms: np.ndarray, usage: np.ndarray, pull: np.ndarray) -> None:
+    """Lower `½ tr(atoms' usage atoms) - tr(atoms' pull)` over unit atoms, exactly for one atom at a time.
+
+    For the plain squared error, `usage` is `codes' codes` and `pull` is `codes' X`.
+    """
+    for k, atom in enumerate(atoms):
+        best = pull[k] - usage[k] @ atoms + usage[k, k] * atom
+        if (length := np.linalg.norm(best)) > 0:
+            atom[:] = best / length
+
+
 def replace_useless(atoms: np.ndarray, usage: np.ndarray, residuals: np.ndarray, errors: np.ndarray) -> None:
     """Point unused atoms, and the less used of two duplicates, at what the worst-coded signals lack."""
     order = np.argsort(-usage, kind="stable")

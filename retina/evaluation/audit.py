@@ -1,0 +1,56 @@
+"""The shortcut audit: could the classes be told apart without seeing any lesion?"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from retina.evaluation.intervals import Estimates
+from retina.evaluation.metrics import OVERALL
+
+# Balanced accuracy is judged by its gain over chance, so the rules mean the same for any number of classes.
+NEAR = 3 / 4
+"""The blind arm is near when it has this share of the best arm's gain."""
+FAR_ABOVE_CHANCE = 1 / 3
+"""The images hold a shortcut when the blind arm has this share of a perfect score's gain..."""
+GIVEN_AWAY = 0.9
+"""...or this AUC for any one class, which the mean over many classes would hide."""
+
+_BALANCED = (OVERALL, "balanced_accuracy")
+_REMEDY = (
+    "Something other than lesions, such as the camera or the clinic, gives the class away, so these figures "
+    "do not show that lesions are detected. Draw every class from the same sources."
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fired: bool
+    message: str
+
+
+def audit(estimates: Mapping[str, Estimates], *, blind: str, best: str) -> Verdict:
+    unseeing = estimates[blind]
+    n_present = len(unseeing.outcomes.patients_by_class())
+    if n_present < 2:
+        return Verdict(False, "The images are all of one class, so there is no shortcut to look for.")
+    chance = 1 / n_present
+    score, best_score = unseeing.values[_BALANCED], estimates[best].values[_BALANCED]
+    facts = (
+        f"A lesion-blind arm, which sees only a tiny thumbnail and the shape and size of each image, scores "
+        f"{score:.1%} balanced accuracy. The best real arm scores {best_score:.1%}, and chance is {chance:.1%}."
+    )
+    # An interval that clears chance keeps a small study from being accused by luck.
+    if score - chance >= FAR_ABOVE_CHANCE * (1 - chance) and unseeing.interval(_BALANCED)[0] > chance:
+        return Verdict(True, f"{facts} {_REMEDY}")
+    for name in unseeing.outcomes.classes:
+        auc = unseeing.values[name, "auc"]
+        if auc >= GIVEN_AWAY and unseeing.interval((name, "auc"))[0] > 0.5:
+            return Verdict(
+                True, f"{facts} The blind arm picks out “{name}” with an AUC of {auc:.2f}. {_REMEDY}"
+            )
+    if score - chance >= NEAR * (best_score - chance) or best_score <= chance:
+        return Verdict(
+            True,
+            f"{facts} The real arms do little or no better than that, so these figures do not show that "
+            "lesions are detected.",
+        )
+    return Verdict(False, f"{facts} That is too low to explain the best arm's score.")

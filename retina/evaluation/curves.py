@@ -1,0 +1,46 @@
+"""What the figures of one arm are drawn from."""
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import confusion_matrix, roc_curve
+
+from retina.evaluation.metrics import Outcomes
+
+_ROC_STEP = 0.004  # Points closer together than this cannot be told apart in print.
+_CALIBRATION_BINS = 10
+
+
+def confusion(outcomes: Outcomes) -> pd.DataFrame:
+    """Counts of predictions, and each as a share of its true class."""
+    counts = confusion_matrix(outcomes.truth, outcomes.predicted, labels=range(len(outcomes.classes)))
+    cells = pd.MultiIndex.from_product([outcomes.classes] * 2, names=["label", "predicted"])
+    table = pd.DataFrame({"count": counts.ravel()}, index=cells).reset_index()
+    return table.assign(share=table["count"] / table.groupby("label")["count"].transform("sum"))
+
+
+def roc(outcomes: Outcomes) -> pd.DataFrame:
+    """Each class against the rest, for the classes that have a curve."""
+    points = []
+    for index, name in enumerate(outcomes.classes):
+        positive = outcomes.truth == index
+        if positive.any() and not positive.all():
+            false_rate, true_rate, _ = roc_curve(positive, outcomes.probabilities[:, index])
+            _, kept = np.unique((false_rate + true_rate) // _ROC_STEP, return_index=True)
+            points += [
+                (name, 1 - false_rate[at], true_rate[at]) for at in np.union1d(kept, len(true_rate) - 1)
+            ]
+    return pd.DataFrame(points, columns=["class", "specificity", "sensitivity"])
+
+
+def calibration(outcomes: Outcomes) -> pd.DataFrame:
+    """Mean predicted probability against observed frequency, in bins that hold equally many predictions."""
+    bins = []
+    n_bins = int(np.clip(len(np.unique(outcomes.image)) // 20, 2, _CALIBRATION_BINS))
+    for index in np.unique(outcomes.truth):
+        scores, positive = outcomes.probabilities[:, index], outcomes.truth == index
+        bin_of = np.searchsorted(np.quantile(scores, np.linspace(0, 1, n_bins + 1)[1:-1]), scores)
+        for inside in (bin_of == number for number in np.unique(bin_of)):
+            bins.append(
+                (outcomes.classes[index], scores[inside].mean(), positive[inside].mean(), inside.sum())
+            )
+    return pd.DataFrame(bins, columns=["class", "predicted", "observed", "count"])

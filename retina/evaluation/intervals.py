@@ -1,0 +1,109 @@
+"""95% intervals from resampling patients.
+
+Percentile intervals are too narrow for a small class or a proportion near 1, and have no width at all
+when no mistake was seen. So the resamples only give the variance. That sets an effective number of
+independent images, as in surveys with clusters, and the interval is that of a proportion of so many.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from retina.evaluation.metrics import OVERALL_METRICS, Key, Outcomes, measure, measure_weighted
+
+_Z = float(special.ndtri(0.975))
+_PROPORTIONS = {"accuracy", "sensitivity", "specificity", "ppv", "npv", "overall_accuracy"}
+_SKEWED = {"auc", "mean_auc", "brier"}
+
+
+def resample_patients(n_patients: int, resamples: int, seed: int) -> np.ndarray:
+    """(n_patients, resamples): how often each resample draws each patient."""
+    rng = np.random.default_rng(seed)
+    weights = np.empty((n_patients, resamples), np.uint8)
+    for column in weights.T:
+        column[:] = np.bincount(rng.integers(n_patients, size=n_patients), minlength=n_patients)
+    return weights
+
+
+def spread(samples: np.ndarray) -> float:
+    """The standard deviation of the samples that are defined."""
+    defined = samples[~np.isnan(samples)]
+    return float(defined.std(ddof=1)) if len(defined) > 1 else np.nan
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One arm's metrics, as observed and in each resample."""
+
+    outcomes: Outcomes
+    values: dict[Key, float]
+    resampled: dict[Key, np.ndarray]
+
+    def interval(self, key: Key) -> tuple[float, float]:
+        name, metric = key
+        value, error = self.values[key], spread(self.resampled[key])
+        if np.isnan(value) or np.isnan(error):
+            return np.nan, np.nan
+        if metric == "kappa":  # It runs from -1 to 1.
+            low, high = self._bounds(name, metric, (value + 1) / 2, error / 2)
+            return 2 * low - 1, 2 * high - 1
+        return self._bounds(name, metric, value, error)
+
+    def table(self) -> pd.DataFrame:
+        rows = [(*key, value, *self.interval(key)) for key, value in self.values.items()]
+        return pd.DataFrame(rows, columns=["class", "metric", "value", "ci_low", "ci_high"])
+
+    def _bounds(self, name: str, metric: str, value: float, error: float) -> tuple[float, float]:
+        counted = _counted_rows(self.outcomes, name, metric)
+        patients = min(len(np.unique(self.outcomes.patient[rows])) for rows in counted)
+        if error < 1e-12 or not 0 < value < 1:
+            # Nothing shows how alike fellow eyes are, so take them to be fully alike.
+            return _wilson(value, patients * len(counted), _Z)
+        effective = value * (1 - value) / error**2
+        if metric in _PROPORTIONS:
+            # Repeats of a cross-validation add no images.
+            return _wilson(value, min(effective, len(np.unique(self.outcomes.image[counted[0]]))), _Z)
+        if metric not in _SKEWED:
+            return _wilson(value, effective, _student(patients - 1))
+        # Near the end of the scale a handful of hard cases make up the whole variance, and its degrees
+        # of freedom are about their number. No interval need be wider than that of one coin a patient.
+        logit_error = error / (value * (1 - value))
+        reach = _student(min(patients - 1, logit_error**-2)) * logit_error
+        widest = _wilson(value, patients, _student(patients - 1))
+        low, high = special.expit(special.logit(value) + np.array([-reach, reach]))
+        return max(float(low), widest[0]), min(float(high), widest[1])
+
+
+def estimate(outcomes: Outcomes, weights: np.ndarray, specificity: float) -> Estimates:
+    return Estimates(
+        outcomes, measure(outcomes, specificity), measure_weighted(outcomes, weights, specificity)
+    )
+
+
+def _counted_rows(outcomes: Outcomes, name: str, metric: str) -> list[np.ndarray]:
+    """Masks of the rows that a metric rests on: one for a proportion, one a class for a mean over classes."""
+    if metric in ("accuracy", "overall_accuracy", "brier"):
+        return [np.ones(len(outcomes.truth), bool)]
+    if metric in OVERALL_METRICS:
+        return [outcomes.truth == index for index in np.unique(outcomes.truth)]
+    index = outcomes.classes.index(name)
+    actual, called = outcomes.truth == index, outcomes.predicted == index
+    return {
+        "specificity": [~actual],
+        "ppv": [called],
+        "npv": [~called],
+        "auc": [actual, ~actual],
+    }.get(metric, [actual])
+
+
+def _student(freedom: float) -> float:
+    return float(special.stdtrit(max(freedom, 1), 0.975))
+
+
+def _wilson(proportion: float, count: float, quantile: float) -> tuple[float, float]:
+    pull = quantile**2 / count
+    centre = (proportion + pull / 2) / (1 + pull)
+    reach = float(np.sqrt(pull * proportion * (1 - proportion) + pull**2 / 4)) / (1 + pull)
+    return max(0.0, min(centre - reach, proportion)), min(1.0, max(centre + reach, proportion))

@@ -18,6 +18,7 @@ from retina.imaging import jpeg, reasons
 from retina.imaging.errors import NotAnImage, Unreadable
 from retina.imaging.picture import Picture, check_size, to_8_bits
 
+_SMALLEST_HOLE = 2048  # zero bytes in a row, which arithmetic coding never gives and its decoder accepts
 _SIDES = {"L": "left", "R": "right", "OS": "left", "OD": "right"}
 _OTHER_MODALITIES = {"CT", "MR", "US", "CR", "DX", "MG", "NM", "PT", "XA", "RF", "OPM", "OPV"}
 _OCT_MODALITIES = {"OPT", "OCT", "OPTENF", "OPTBSV"}
@@ -107,12 +108,20 @@ def _decompress(frame: bytes, syntax: uid.UID, dataset: pydicom.Dataset) -> tupl
         planes = np.frombuffer(decoded, planes.dtype).reshape(planes.shape)
         return cv2.merge(list(planes)), colours
     if syntax in uid.JPEG2000TransferSyntaxes:
+        if bytes(_SMALLEST_HOLE) in frame.rstrip(b"\x00\xff\xd9"):
+            raise Unreadable(reasons.DAMAGED)
         return imagecodecs.jpeg2k_decode(frame), "RGB" if colours in ("YBR_ICT", "YBR_RCT") else colours
     if syntax in uid.JPEGLSTransferSyntaxes:
         return imagecodecs.jpegls_decode(frame), colours
+    if (dataset.SamplesPerPixel, dataset.BitsStored) == (3, 8):
+        return jpeg.decode_unconverted(frame), colours
     # Naming the same space twice stops libjpeg from guessing at a conversion.
     space = "RGB" if dataset.SamplesPerPixel == 3 else "GRAY"
-    return imagecodecs.jpeg8_decode(frame, colorspace=space, outcolorspace=space), colours
+    samples = imagecodecs.jpeg8_decode(frame, colorspace=space, outcolorspace=space)
+    # This decoder has no strict mode; it shows that the data ran out by filling the rest with mid-grey.
+    if np.isin(samples[-1, samples.shape[1] // 2 :], (2**7, 2**11, 2**15)).all():
+        raise Unreadable(reasons.DAMAGED)
+    return samples, colours
 
 
 def _to_rgb(samples: np.ndarray, colours: str, dataset: pydicom.Dataset) -> np.ndarray:

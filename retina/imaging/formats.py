@@ -8,7 +8,7 @@ from retina.imaging.errors import NotAnImage, Unreadable
 
 HEAD_BYTES = 1024
 
-# DICOM comes first, because its preamble may imitate a TIFF. The rest are named as Pillow's plug-ins are.
+# DICOM comes first, because its preamble may imitate a TIFF. Formats are named as Pillow's plug-ins are.
 _SIGNATURES = {
     "Dicom": rb".{128}DICM|[\x02\x08]\x00.\x00.*1\.2\.840\.10008\.",
     "Jpeg": rb"\xff\xd8\xff",

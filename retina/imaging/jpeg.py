@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import simplejpeg
 
-from retina.imaging.picture import Picture
+from retina.imaging.picture import Picture, exif_orientation
 
 _MARKER = re.compile(rb"\xff[^\x00\xff]")
 _FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}  # 0xF7 is JPEG-LS
@@ -23,8 +23,9 @@ _MOST_STRAY_BYTES = 16  # some cameras leave a few; data lost in the middle leav
 
 def open_picture(stream: BinaryIO) -> Picture:
     data = stream.read()
-    exif = (data[at + 4 : end] for marker, at, end in _segments(data) if marker == _EXIF)
-    return from_bytes(data).turned(next((block for block in exif if block.startswith(b"Exif")), None))
+    blocks = (data[start + 4 : end] for marker, start, end in _segments(data) if marker == _EXIF)
+    exif = next((block for block in blocks if block.startswith(b"Exif")), None)
+    return from_bytes(data).turned(exif_orientation(exif))
 
 
 def from_bytes(data: bytes) -> Picture:
@@ -55,6 +56,13 @@ def marked_as_rgb(data: bytes) -> bytes:
     if any(marker in (_JFIF, _ADOBE) for marker, _, _ in _segments(data)):
         return data
     return _START + _ADOBE_RGB + data[2:] if simplejpeg.decode_jpeg_header(data)[3] == "444" else data
+
+
+def decode_unconverted(data: bytes) -> np.ndarray:
+    """Three 8-bit components as they are stored, whatever colour space the markers claim."""
+    segments = list(_segments(data))
+    kept = (data[start:end] for marker, start, end in segments if marker not in (_JFIF, _ADOBE))
+    return from_bytes(b"".join([_START, _ADOBE_RGB, *kept, data[segments[-1][2] :]])).decode(1)
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:

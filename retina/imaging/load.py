@@ -55,12 +55,10 @@ def read_image_bytes(path: Path) -> bytes:
                 raise NotAnImage(reasons.OTHER_FILE)
             with path.open("rb", buffering=0) as stream:
                 kind = identify(stream.read(HEAD_BYTES), path.name)
-                if status.st_size > MAX_FILE_BYTES and kind == "Jpeg":
+                if status.st_size > MAX_FILE_BYTES:
                     raise Unreadable(reasons.TOO_MANY_BYTES)
                 if status.st_size > _LARGE_FILE_BYTES:
                     _read_header(stream, kind)
-                if status.st_size > MAX_FILE_BYTES:
-                    raise Unreadable(reasons.TOO_MANY_BYTES)
                 stream.seek(0)
                 return stream.read()
         except FileNotFoundError:
@@ -76,12 +74,15 @@ def _open(source: Path | bytes) -> Picture:
 
 def _read_header(stream: BinaryIO, kind: str) -> Picture:
     stream.seek(0)
-    if kind == "Dicom":
-        from retina.imaging import dicom  # pydicom takes a tenth of a second to import
-
     with _parsing():
         if kind == "Dicom":
+            from retina.imaging import dicom  # pydicom takes a tenth of a second to import
+
             return dicom.open_picture(stream)
+        if kind == "Tiff":
+            from retina.imaging import tiff
+
+            return tiff.open_picture(stream)
         return jpeg.open_picture(stream) if kind == "Jpeg" else raster.open_picture(stream, kind)
 
 

@@ -35,18 +35,11 @@ class Picture:
     def __post_init__(self) -> None:
         check_size(self.width, self.height)
 
-    def turned(self, exif: bytes | None) -> "Picture":
-        """The picture as a viewer shows it. EXIF data that cannot be parsed is ignored, as viewers do."""
-        if not exif:
+    def turned(self, orientation: int | None) -> "Picture":
+        """The picture as a viewer shows it, given its EXIF or TIFF orientation."""
+        if orientation not in _TURNS:
             return self
-        from PIL import Image
-
-        tags = Image.Exif()
-        try:
-            tags.load(exif)
-            transpose, flip = _TURNS[tags[_ORIENTATION_TAG]]
-        except Exception:
-            return self
+        transpose, flip = _TURNS[orientation]
 
         def decode(reduction: int) -> np.ndarray:
             rgb = cv2.transpose(self.decode(reduction)) if transpose else self.decode(reduction)
@@ -56,11 +49,35 @@ class Picture:
         return Picture(width, height, decode, self.laterality)
 
 
+def exif_orientation(exif: bytes | None) -> int | None:
+    """EXIF data that cannot be parsed is ignored, as viewers ignore it."""
+    if not exif:
+        return None
+    from PIL import Image
+
+    tags = Image.Exif()
+    try:
+        tags.load(exif)
+        return int(tags[_ORIENTATION_TAG])
+    except Exception:
+        return None
+
+
 def check_size(width: int, height: int) -> None:
     if min(width, height) < 1:
         raise Unreadable(reasons.DAMAGED)
     if width * height > MAX_PIXELS:
         raise Unreadable(reasons.TOO_MANY_PIXELS)
+
+
+def on_black(samples: np.ndarray, bits: int = 16) -> np.ndarray:
+    """RGB or RGBA samples as uint8 RGB, black where they are transparent."""
+    if samples.shape[2] == 3:
+        return to_8_bits(samples, bits)
+    rgb = to_8_bits(cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB), bits)
+    opacity = to_8_bits(cv2.extractChannel(samples, 3), bits)
+    # A fourth channel of zeros is filler, not a wholly transparent picture.
+    return cv2.multiply(rgb, cv2.merge([opacity] * 3), scale=1 / 255) if opacity.any() else rgb
 
 
 def to_8_bits(samples: np.ndarray, bits: int = 16) -> np.ndarray:

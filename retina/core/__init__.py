@@ -1,1 +1,6 @@
-"""Matrices only: coders, dictionary learners and decompositions."""
+"""Matrices only: coders, dictionary learners and decompositions. Samples and atoms are rows."""
+
+import lazy_loader
+
+# Lazy, so that coding signals does not wait for scikit-learn to be imported. The names are in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

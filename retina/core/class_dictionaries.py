@@ -174,7 +174,7 @@ class _FisherProblem:
         return _energy(self.X) + smooth + self.alpha * np.abs(codes).sum(dtype=np.float64)
 
     def improve_codes(self, codes: np.ndarray, atoms: np.ndarray) -> np.ndarray:
-        """FISTA from the last codes: the Fisher term couples the signals, so the lasso coder does not apply."""
+        """FISTA from the last codes. The Fisher term couples the signals, which rules out the lasso coder."""
         gram, correlations = self._products(atoms)
         step = 1 / (float(linalg.eigvalsh(gram)[-1]) + 2 * self.fisher)
         ahead = codes

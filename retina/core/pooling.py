@@ -55,7 +55,7 @@ def pool(
     check_finite(values, "codes")
     arrays = [read_only(array) for array in (codes.indptr, codes.indices, values)]
     parts = []
-    for regions, n_regions in partitions_of(codes.shape[0], positions, pyramid, rings):
+    for regions, n_regions in partitions(codes.shape[0], positions, pyramid, rings):
         pooled = np.zeros((n_regions, 2, codes.shape[1]))
         _accumulate(*arrays, regions, method == "max", pooled)
         if method != "max":
@@ -67,15 +67,13 @@ def pool(
     return np.concatenate(parts).astype(values.dtype)
 
 
-def partitions_of(
-    n: int, positions: ArrayLike | None, pyramid: int, rings: int
-) -> list[tuple[np.ndarray, int]]:
-    """For each way of dividing the image, in `pool`'s order: every sample's region, and the number of regions."""
+def partitions(n: int, positions: ArrayLike | None, pyramid: int, rings: int) -> list[tuple[np.ndarray, int]]:
+    """For each division of the image, in `pool`'s order: every sample's region, and the count of regions."""
     if check_count(pyramid, "pyramid") > MAX_PYRAMID:
         raise ValueError(f"pyramid must be at most {MAX_PYRAMID} levels, not {pyramid}.")
-    partitions = [(np.zeros(n, np.intp), 1)]
+    found = [(np.zeros(n, np.intp), 1)]
     if check_count(rings, "rings") == 1 and pyramid == 1:
-        return partitions
+        return found
     if positions is None or np.shape(positions) != (n, 2):
         raise ValueError(f"Pooling by region needs positions of shape ({n}, 2), one for each code.")
     xy = np.asarray(positions, np.float64)
@@ -87,10 +85,10 @@ def partitions_of(
 
     x, y = xy.T
     for side in (2**level for level in range(1, pyramid)):
-        partitions.append((cell(y, side) * side + cell(x, side), side * side))
+        found.append((cell(y, side) * side + cell(x, side), side * side))
     if rings > 1:
-        partitions.append((cell(4 * ((x - 0.5) ** 2 + (y - 0.5) ** 2), rings), rings))
-    return partitions
+        found.append((cell(4 * ((x - 0.5) ** 2 + (y - 0.5) ** 2), rings), rings))
+    return found
 
 
 @kernel

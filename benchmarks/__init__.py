@@ -1,0 +1,1 @@
+"""Speed checks: `python -m benchmarks [suite...] [--quick]`."""

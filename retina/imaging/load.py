@@ -98,7 +98,7 @@ def _reduction(diameter: float, size: int) -> int:
 
 @contextmanager
 def _parsing() -> Iterator[None]:
-    """Decoders fail on bad data with every kind of exception, and their words may quote a patient's details."""
+    """Decoders meet bad data with every kind of exception, in words that may quote a patient's details."""
     with warnings.catch_warnings(action="ignore"):
         try:
             yield

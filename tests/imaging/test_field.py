@@ -40,7 +40,7 @@ def test_a_spot_maps_back_to_where_it_was(x, y, size):
     field = find_field(rgb, size)
     moments = cv2.moments(cv2.subtract(field.pixels[..., 2].copy(), 60))
     spot = (np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5) / size
-    np.testing.assert_allclose(field.to_original(spot), (x, y), atol=0.5)
+    np.testing.assert_allclose(field.to_original(spot), (x, y), atol=0.3)
     np.testing.assert_allclose(field.from_original(field.to_original(spot)), spot)
 
 

@@ -1,27 +1,40 @@
 """Which column of a user's sheet is which."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
 from retina.data.table import tidy
 from retina.errors import RetinaError
 
-# Headings that are understood without being named in the config, as `_letters` spells them.
+# Headings that are understood without being named in the config, as `_letters` spells them, likeliest first.
 # The list for patients is generous, because missing that column would put fellow eyes in different folds.
+_IMAGE = "(image|img|photo|picture)"
+_NUMBER = "(id|identifier|no|nr|num|number|code)"
 _USUAL_HEADINGS = {
-    "path": r"(image|img|photo|picture)?(file)?(name|path)|(image|img|photo|picture)(file)?|file",
-    "label": r"labels|class(name|label)?|diagnosis",
-    "patient": r"(patient|pat|pt|subject|subj|participant|person)(id|identifier|no|nr|num|number|code)?"
-    r"|id(patient|subject)|patients|caseid|mrn|pid",
-    "eye": r"laterality",
+    "path": (rf"{_IMAGE}?(file)?path", rf"{_IMAGE}?file(name)?", rf"{_IMAGE}(name)?", rf"{_IMAGE}id"),
+    "label": (r"labels|class(name|label)?|diagnosis",),
+    "patient": (
+        rf"(patient|pat|pt){_NUMBER}?|idpatient|patients|pid",
+        rf"(subject|subj|participant|person){_NUMBER}?",
+        rf"mrn|hospital(no|number)|case{_NUMBER}",
+    ),
+    "eye": ("laterality",),
 }
 _RESERVED = ("file", "mask_file")  # filled in by the reader
+_OR_NAME_IT = "or name it under `columns` in the config (for `retina check`, with --column)"
 
 
 def column_name(heading: str) -> str:
     """The name that a heading has in a manifest's frame: lower case, single spaces."""
     return " ".join(tidy(heading).lower().split())
+
+
+def value_key(value: str) -> str:
+    """What two spellings of one value share. Programs write the grade 1 as 1.0 in a column with gaps."""
+    plain = column_name(unicodedata.normalize("NFKC", value))
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", plain).removesuffix(".")
 
 
 def _letters(heading: str) -> str:
@@ -30,14 +43,15 @@ def _letters(heading: str) -> str:
 
 def _candidates(header: list[str], role: str, columns: Mapping[str, str]) -> list[int]:
     headings = [_letters(heading) for heading in header]
-    for wanted in (columns.get(role), None if role in columns else role):
-        if wanted and (exact := [at for at, name in enumerate(headings) if name == _letters(wanted)]):
-            return exact
     if role in columns:
-        return []
-    taken = {"name", *map(_letters, columns.values())}  # a bare "name" is as likely a person's
-    usual = _USUAL_HEADINGS.get(role, role)
-    return [at for at, name in enumerate(headings) if name not in taken and re.fullmatch(usual, name)]
+        return [at for at, name in enumerate(headings) if name == _letters(columns[role])]
+    taken = set(map(_letters, columns.values()))
+    for pattern in (role, *_USUAL_HEADINGS.get(role, ())):
+        if found := [
+            at for at, name in enumerate(headings) if name not in taken and re.fullmatch(pattern, name)
+        ]:
+            return found
+    return []
 
 
 def header_score(row: list[str], columns: Mapping[str, str]) -> int:
@@ -53,14 +67,14 @@ def name_columns(path: Path, header: list[str], columns: Mapping[str, str], requ
         if len(found) > 1 and role != "eye":
             raise RetinaError(
                 f"{path}: more than one column could be the {role}: {_quoted([header[at] for at in found])}. "
-                f"Head exactly one of them '{role}', or name it under `columns` in the config."
+                f"Head exactly one of them '{role}', {_OR_NAME_IT}."
             )
         if not found and (role in required or role in columns):
             raise RetinaError(
                 f"{path}: there is no column '{columns.get(role, role)}'; the header has {_quoted(header)}. "
-                f"Head the right column '{role}', or name it under `columns` in the config."
+                f"Head the right column '{role}', {_OR_NAME_IT}."
             )
-        if found and roles.setdefault(found[0], role) != role and role in columns:
+        if found and roles.setdefault(found[0], role) != role:
             raise RetinaError(
                 f"{path}: the column '{header[found[0]]}' is named as both {roles[found[0]]} and {role}. "
                 "Give each a column of its own."

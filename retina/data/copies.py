@@ -6,6 +6,7 @@ such position. The vessels of two eyes, even of one person, differ like fingerpr
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 
 Signature = NDArray[np.int8]
 
-SAME_PHOTOGRAPH = 0.7  # the least similarity of two copies
+SAME_PHOTOGRAPH = 0.65  # different eyes seldom pass 0.4, or 0.6 behind the same dirty lens
+_WORTH_ALIGNING = 0.2
 _SIZE = 128
 _RINGS, _ANGLES = 32, 192
 _RADII = np.linspace(0.12, 0.76, _RINGS)  # of the field's; many cameras clip the top and bottom beyond this
@@ -46,11 +48,17 @@ def vessel_signature(pixels: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Sign
 
 
 def similarity(first: Signature, others: Signature) -> NDArray[np.floating]:
-    """The correlation of one signature with each of a stack, in their best turn and mirroring."""
+    """The correlation of one signature with each of a stack, where they are best laid over each other."""
     spectrum, spectra = _spectrum(first), _spectrum(others)
-    products = np.stack([(spectra * side).sum(axis=-2) for side in (spectrum.conj(), spectrum)])
+    products = np.stack([(spectra * side).sum(axis=-2) for side in (spectrum.conj(), spectrum)], axis=1)
     # Twice the angles, so that a turn of half a step loses little.
-    return 2 * np.fft.irfft(products, 2 * _ANGLES).max(axis=(0, -1))
+    by_pose = 2 * np.fft.irfft(products, 2 * _ANGLES).reshape(len(others), -1)
+    scores = by_pose.max(axis=1)
+    for at in np.flatnonzero((scores > _WORTH_ALIGNING) & (scores < SAME_PHOTOGRAPH)):
+        mirrored, half_steps = divmod(int(by_pose[at].argmax()), 2 * _ANGLES)
+        posed = _as_picture(others[at], -1 if mirrored else 1, half_steps / 2)
+        scores[at] = max(scores[at], _aligned_correlation(_as_picture(first, 1, 0), posed))
+    return scores
 
 
 def similar_pairs(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]:
@@ -79,3 +87,24 @@ def _spectrum(signatures: Signature) -> NDArray[np.complexfloating]:
 def _sketch(signature: Signature) -> NDArray[np.floating]:
     """A short vector that turning and mirroring leave unchanged: the strength of each ring's harmonics."""
     return np.abs(_spectrum(signature)[::2, 1 : _SKETCH_HARMONICS + 1]).ravel()
+
+
+def _as_picture(signature: Signature, direction: int, turn: float) -> NDArray[np.floating]:
+    steps = np.arange(-(reach := int(_RADII[-1] * _SIZE / 2) + 2), reach + 1, dtype=np.float32)
+    radius, angle = cv2.cartToPolar(*np.meshgrid(steps, steps))
+    ring = (radius * 2 / _SIZE - _RADII[0]) / (_RADII[1] - _RADII[0])
+    around = (direction * angle * _ANGLES / (2 * np.pi) + turn) % _ANGLES
+    closed = np.hstack([signature, signature[:, :1]]).astype(np.float32)
+    return cv2.remap(closed, around.astype(np.float32), ring.astype(np.float32), cv2.INTER_LINEAR)
+
+
+def _aligned_correlation(first: NDArray[np.floating], second: NDArray[np.floating]) -> float:
+    """Allow a small shift and stretch, since a dim edge is not found in the same place in each copy."""
+    warp: NDArray[Any] = np.eye(2, 3, dtype=np.float32)
+    try:
+        for blur in (9, 1):
+            stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.002)
+            score, warp = cv2.findTransformECC(first, second, warp, cv2.MOTION_AFFINE, stop, None, blur)
+    except cv2.error:  # how OpenCV says that the pictures have nothing in common
+        return 0.0
+    return score

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from retina.data.columns import column_name
+from retina.data.columns import column_name, value_key
 from retina.data.groups import connected, same_value_pairs
 from retina.data.listing import counted, listing
-from retina.data.manifest import value_key
 from retina.errors import RetinaError
 
 Rows = NDArray[np.intp]
-_TRAINING_ONLY = ("train", "training")
+_TRAINING = {"train", "training"}
+_VALIDATION = {"val", "valid", "validation"}
+_TESTING = {"test", "testing"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,10 @@ def _deal(counts: NDArray[np.float64], n_folds: int, rng: np.random.Generator) -
 
 
 def fixed_folds(manifest: pd.DataFrame, groups: ArrayLike, column: str = "fold") -> list[Fold]:
-    """One fold for each value of a manifest column. Rows marked `train` are never tested."""
+    """One fold for each value of a manifest column.
+
+    Rows marked `train` are never tested, nor are those marked `validation` if others are marked `test`.
+    """
     values = np.array([value_key(value) for value in _filled_column(manifest, column_name(column))])
     rows = pd.DataFrame({"group": np.asarray(groups), "fold": values, "path": list(manifest["path"])})
     split = rows[rows.groupby("group")["fold"].transform("nunique") > 1]
@@ -109,8 +113,10 @@ def fixed_folds(manifest: pd.DataFrame, groups: ArrayLike, column: str = "fold")
             f"The column '{column}' puts images of one patient, or copies of one image, in different folds, "
             f"which would inflate the results:\n{listing(lines)}\nGive the images on each line the same fold."
         )
+    present = set(values.tolist())
+    never_tested = _TRAINING | _VALIDATION if present & _TESTING else _TRAINING
     # Sorting by length first puts fold 10 after fold 9.
-    names = sorted(set(values.tolist()) - set(_TRAINING_ONLY), key=lambda name: (len(name), name))
+    names = sorted(present - never_tested, key=lambda name: (len(name), name))
     folds, untrainable = _hold_out_each(manifest, groups, values, names, column)
     if untrainable:
         raise RetinaError(

@@ -56,6 +56,15 @@ class DataFolder:
         files = [entry for place in places for entry in self._listing(place).get(name_key(name), [])]
         return self.only([file for file in files if file.is_file()])
 
+    def find_below(self, name: str) -> Path | None:
+        """The only image of this name in the whole tree."""
+        with_suffix = [
+            file
+            for file in self.images.get(image_stem(name) or "", [])
+            if name_key(file.name) == name_key(name)
+        ]
+        return self.only(with_suffix or self.images.get(name_key(name), []))
+
     def only(self, files: list[Path]) -> Path | None:
         """The single file among `files`, where identical copies count as one."""
         if any(not filecmp.cmp(files[0], other, shallow=False) for other in files[1:]):

@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from retina.data.columns import column_name, header_score, name_columns
+from retina.data.columns import column_name, header_score, name_columns, value_key
 from retina.data.downloads import published_file
 from retina.data.listing import counted, listing
-from retina.data.locate import DataFolder, NotLocated
+from retina.data.locate import DataFolder, NotLocated, image_stem
 from retina.data.table import read_table
 from retina.errors import RetinaError
 
@@ -22,6 +22,8 @@ _FIRST_COLUMNS = ["path", "file", "label", "patient", "source"]
 _BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
 # What people and programs write for "not graded". As a class it would be learned and reported.
 _NO_LABEL = {"", "na", "n/a", "nan", "null", "?", "-", "#n/a", "#ref!", "#value!", "#name?"}
+_MANY_ROWS = 50
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|count)\b[\s:=\d]*", re.I)
 _SWALLOWED_ROW = re.compile(r"\n.*\.(jpe?g|png|tiff?|dcm|bmp|ppm)[,;\t|]", re.I)
 
 
@@ -51,6 +53,11 @@ def read_manifest(
     `source` (blank if unknown), then the other columns. With `mask` comes `mask_file`, blank if not found.
     """
     found = inspect_manifest(path, data_dir, columns, labels, allow_unlabelled=allow_unlabelled)
+    if len(found.frame) > _MANY_ROWS and (found.frame["file"] == "").all():
+        raise RetinaError(
+            f"{path}: none of its {len(found.frame):,} images was found.\n"
+            f"{listing(found.problems, 5)}\n{found.remedy}"
+        )
     if found.problems:
         raise RetinaError(
             f"{path}: {len(found.problems):,} of {counted(len(found.frame), 'row')} cannot be used.\n"
@@ -84,23 +91,21 @@ def inspect_manifest(
         frame["eye"] = _one_spelling(frame["eye"])
 
     frame["path"] = [_forward_slashes(written) for written in frame["path"]]
-    files = dict.fromkeys(frame.index, "")
-    for row, written in frame["path"].items():
-        try:
-            files[row] = _locate(folder, written)
-        except NotLocated as fault:
-            faults[row].append(str(fault))
-    frame["file"] = list(files.values())
+    files, not_located = _locate_all(folder, frame["path"].to_dict())
+    frame["file"] = [files.get(row, "") for row in frame.index]
+    for row, fault in not_located.items():
+        faults[row].append(fault)
     if "mask" in frame:
-        frame["mask_file"] = [_locate_mask(folder, written) for written in frame["mask"]]
+        # No study needs a mask, and HEI-MED publishes none as an image, so a missing one is not a fault.
+        masks, _ = _locate_each(frame["mask"].map(_forward_slashes).to_dict(), partial(_find, folder))
+        frame["mask_file"] = [masks.get(row, "") for row in frame.index]
 
     problems = [
         f"row {row}, {frame.at[row, 'path'][:200] or '(blank)'}: {'; '.join(faults[row])}"
         for row in sorted(faults)
     ]
-    remedy = "Correct these rows or delete them."
-    if not all(files.values()):
-        remedy += f" Images were looked for in {folder.root}; --data names another folder."
+    where = f"Images were looked for in {folder.root}; --data names another folder. " if not_located else ""
+    remedy = f"{where}Correct these rows or delete them." if files else where.strip()
     others = [name for name in frame if name not in _FIRST_COLUMNS]
     return Inspection(frame[_FIRST_COLUMNS + others].reset_index(drop=True), problems, remedy)
 
@@ -125,19 +130,23 @@ def _read_cells(
     columns = {column_name(role): heading for role, heading in columns.items()}
     table = read_table(path, lambda row: header_score(row, columns))
     names = name_columns(path, table.header, columns, required)
-    if not table.rows:
+    paths = slice(names.index("path"), names.index("path") + 1)
+    # Sorting a sheet can move its header down among the rows; a line of totals is no image.
+    rows = [row for row in table.above if image_stem("".join(row[1][paths]))]
+    rows += [row for row in table.rows if not _is_total(row[1], "".join(row[1][paths]))]
+    if not rows:
         raise RetinaError(f"{path}: there are no rows under the header. Add one row for each image.")
 
     width = len(names)
     faults = defaultdict(list)
-    for row, cells in table.rows:
+    for row, cells in rows:
         if any(cells[width:]):
             faults[row].append("more cells than the header has; put quotation marks around text with commas")
         if any("\n" in cell and _SWALLOWED_ROW.search(cell) for cell in cells):
             faults[row].append("a stray quotation mark joins the following rows to this one")
     frame = pd.DataFrame(
-        [cells[:width] + [""] * (width - len(cells)) for _, cells in table.rows],
-        index=[row for row, _ in table.rows],
+        [cells[:width] + [""] * (width - len(cells)) for _, cells in rows],
+        index=[row for row, _ in rows],
         columns=names,
     )
     unused = [name for name, heading in zip(names, table.header, strict=True) if not heading]
@@ -145,9 +154,9 @@ def _read_cells(
     return frame.assign(**{name: "" for name in _FIRST_COLUMNS if name not in frame}), faults
 
 
-def value_key(value: str) -> str:
-    """What two spellings of one value share. Programs write the grade 1 as 1.0 in a column with gaps."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", column_name(value))
+def _is_total(cells: list[str], written_path: str) -> bool:
+    first = next(filter(None, cells))
+    return bool(_TOTAL.fullmatch(first)) and (written_path in ("", first) or written_path.isdigit())
 
 
 def _one_spelling(values: Iterable[str]) -> list[str]:
@@ -171,16 +180,29 @@ def _forward_slashes(written: str) -> str:
     return written.strip('"').replace("\\", "/")
 
 
-def _locate(folder: DataFolder, written: str) -> str:
-    if not written:
-        raise NotLocated("no path")
-    if file := folder.find(written) or published_file(folder, written):
-        return str(file)
-    raise NotLocated("file not found")
+def _find(folder: DataFolder, written: str) -> Path | None:
+    return folder.find(written) or published_file(folder, written)
 
 
-def _locate_mask(folder: DataFolder, written: str) -> str:
-    """No study needs a mask, and HEI-MED publishes none as an image, so a missing one is not a fault."""
-    with suppress(NotLocated):
-        return _locate(folder, _forward_slashes(written))
-    return ""
+def _locate_all(folder: DataFolder, paths: dict[int, str]) -> tuple[dict[int, str], dict[int, str]]:
+    """By row: the files that were found, and why each of the others was not."""
+    files, faults = _locate_each(paths, partial(_find, folder))
+    # A sheet of bare names, none of them at the top of the folder, can only mean the folders below it.
+    if not files and not any("/" in written for written in paths.values()):
+        return _locate_each(paths, folder.find_below)
+    return files, faults
+
+
+def _locate_each(
+    paths: dict[int, str], find: Callable[[str], Path | None]
+) -> tuple[dict[int, str], dict[int, str]]:
+    files, faults = {}, {}
+    for row, written in paths.items():
+        try:
+            if written and (file := find(written)):
+                files[row] = str(file)
+            else:
+                faults[row] = "file not found" if written else "no path"
+        except NotLocated as fault:
+            faults[row] = str(fault)
+    return files, faults

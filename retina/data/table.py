@@ -20,8 +20,10 @@ from retina.spreadsheet import restore
 
 MAX_BYTES = 100_000_000  # also of a workbook once unpacked
 MAX_ROWS = 200_000
+MAX_COLUMNS = 16_384  # as in Excel
 MAX_CELLS = 10_000_000
 MAX_TITLE_ROWS = 100
+_HEADER_LENGTH = 20_000  # characters of a line that are enough to tell its separator
 
 Row = tuple[int, list[str]]  # the number that the user sees beside the row, and its cells
 HeaderScore = Callable[[list[str]], int]
@@ -31,6 +33,7 @@ HeaderScore = Callable[[list[str]], int]
 class Table:
     header: list[str]
     rows: list[Row]  # none is empty; one may be shorter or longer than the header
+    above: list[Row]  # titles, as a rule
 
 
 def tidy(text: str) -> str:
@@ -54,19 +57,17 @@ def read_table(path: Path, header_score: HeaderScore) -> Table:
     rows = (_workbook_rows if is_workbook else _text_rows)(path, content, header_score)
     if not rows:
         raise RetinaError(f"{path}: the file is empty. It needs a header, then one row for each image.")
+    widest = max(len(cells) for _, cells in rows)
+    if len(rows) > MAX_ROWS or widest > MAX_COLUMNS or len(rows) * widest > MAX_CELLS:
+        raise _too_large(path, f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
     start = max(range(min(len(rows), MAX_TITLE_ROWS)), key=lambda index: header_score(rows[index][1]))
     header = rows[start][1]
     # Tables that were pasted one under another repeat their header.
-    body = [row for row in rows[start + 1 :] if row[1] != header]
-    if len(body) > MAX_ROWS or len(body) * len(header) > MAX_CELLS:
-        raise _too_large(path, f"{MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
-    return Table(header, body)
+    return Table(header, [row for row in rows[start + 1 :] if row[1] != header], rows[:start])
 
 
 def _too_large(path: Path, limit: str) -> RetinaError:
-    return RetinaError(
-        f"{path}: the table is over the limit of {limit}. Delete unused rows, columns and sheets, or split it."
-    )
+    return RetinaError(f"{path}: the table is over the limit of {limit}. Delete what is unused, or split it.")
 
 
 def _not_a_table(path: Path) -> RetinaError:
@@ -92,14 +93,14 @@ def _text_rows(path: Path, content: bytes, header_score: HeaderScore) -> list[Ro
     if decoded is None or "\0" in (text := str(decoded)):
         raise _not_a_table(path)
     lines = list(io.StringIO(text.rstrip("\x1a"), newline=None))
-    top = list(islice((line for line in lines if line.strip(",;\t|\n ")), MAX_TITLE_ROWS))
+    top = list(islice((line[:_HEADER_LENGTH] for line in lines if line.strip(",;\t|\n ")), MAX_TITLE_ROWS))
 
     def fit(separator: str) -> tuple[int, int]:
         rows = list(_filled(_line_by_line(top, separator)))
         return _best_score(rows, header_score), sum(len(cells) > 1 for _, cells in rows)
 
     def bounded(rows: Iterator[Row]) -> list[Row]:
-        return list(islice(_filled(rows), MAX_ROWS + MAX_TITLE_ROWS + 1))
+        return list(islice(_filled(rows), MAX_ROWS + 1))
 
     try:
         separator = max(",;\t|", key=fit)

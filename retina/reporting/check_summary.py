@@ -14,14 +14,25 @@ def summarise(findings: Findings) -> str:
     images = findings.images
     sections = [_counts(images), _patients(images)]
     if findings.row_problems:
-        sections.append(_section("Rows that cannot be used", findings.row_problems, findings.remedy))
+        problems = findings.row_problems
+        sections.append(
+            f"Rows that cannot be used: {len(problems):,}\n{listing(problems)}\n{findings.remedy}"
+        )
+    if findings.missing_masks:
+        sections.append(
+            _section("Masks not found", findings.missing_masks, "These images count as having none.")
+        )
     for status, advice in (
-        ("unreadable", "Replace these files or delete their rows."),
-        ("ungradable", "No eye can be judged from these. A study counts them in its report."),
+        ("unreadable", "Replace them or delete their rows."),
+        ("ungradable", "No eye can be judged from them; a study counts them in its report."),
     ):
         rows = images[images["status"] == status]
-        lines = [f"{path}: {reason}" for path, reason in zip(rows["path"], rows["reason"], strict=True)]
-        sections.append(_section(f"{status.capitalize()} images", lines, advice))
+        by_reason = [
+            f"{reason}\n{listing(list(paths), _MOST_LINES)}"
+            for reason, paths in rows.groupby("reason")["path"]
+        ]
+        title = f"{status.capitalize()} images: {len(rows) or 'none'}"
+        sections.append("\n".join([f"{title}. {advice}", *by_reason]) if len(rows) else title)
 
     conflicts = [_copies(rows) for rows in findings.copy_sets if labels_conflict(rows)]
     agreeing = [_copies(rows) for rows in findings.copy_sets if not labels_conflict(rows)]
@@ -59,12 +70,12 @@ def _patients(images: pd.DataFrame) -> str:
     sizes = images["group"].value_counts()
     mixed = (images[images["label"] != ""].groupby("group")["label"].nunique() > 1).sum()
     text = (
-        f"Patients: {len(sizes):,}, counting those who share a photograph as one; {(sizes > 1).sum():,} with "
+        f"Patients: {len(sizes):,} (those who share a photograph count as one); {(sizes > 1).sum():,} with "
         f"several images (at most {sizes.max():,}), {mixed:,} with images in more than one class."
     )
     if unknown := int((images["patient"] == "").sum()):
         text += (
-            f"\nNo patient id for {counted(unknown, 'image')}: each counts as a different person. If some are "
+            f"\nNo patient id for {counted(unknown, 'image')}: each counts as another person. If some are "
             "of one person, fill in a column 'patient', or results will look better than they are."
         )
     return text
@@ -100,6 +111,6 @@ def _tie(name: str, tie: Tie) -> str:
         else "hardly"
     )
     return (
-        f"Class is {strength} tied to {name} (Cramer's V {tie.cramers_v:.2f}): guessing from the {name} alone "
-        f"gives {tie.balanced_accuracy:.0%} balanced accuracy, where chance gives {tie.chance:.0%}."
+        f"Class is {strength} tied to {name} (Cramer's V {tie.cramers_v:.2f}): the {name} alone gives "
+        f"{tie.balanced_accuracy:.0%} balanced accuracy, where chance gives {tie.chance:.0%}."
     )

@@ -1,4 +1,4 @@
-"""Looking a data set over before a study: faulty rows, unusable images, copies, and shortcuts to the class."""
+"""Looking a data set over: faulty rows, unusable images, copies, and shortcuts to the class."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ class Findings:
     images: pd.DataFrame
     row_problems: list[str]
     remedy: str
+    missing_masks: list[str]
     copy_sets: list[pd.DataFrame]
     ties: dict[str, Tie]
 
@@ -87,6 +88,7 @@ def check(
             for problem in each.problems
         ],
         max((each.remedy for _, each in inspected), key=len),
+        list(frame["mask"][(frame["mask"] != "") & (frame["mask_file"] == "")]) if "mask" in frame else [],
         [rows for _, rows in images[has_copy].groupby("copy_set", sort=False)],
         {name: tie for name, tie in ties.items() if tie},
     )

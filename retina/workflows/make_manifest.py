@@ -21,7 +21,7 @@ _ALWAYS = ("patient", "source")  # even when blank, to invite filling in
 
 
 def _is_image(file: Path) -> bool:
-    """By content, since DICOM files often have no extension. A damaged image is listed, for `check` to name."""
+    """By content, since DICOM often has no extension. A damaged image is listed, for `check` to name."""
     try:
         with file.open("rb") as stream:
             identify(stream.read(HEAD_BYTES), file.name)
@@ -70,7 +70,7 @@ def make_manifest(kind: str, directory: Path, out: Path) -> str:
 
 
 def _write(out: Path, folder: DataFolder, tally: Tally) -> None:
-    # Full paths work wherever the manifest is, with or without --data; short ones only from inside the folder.
+    # Full paths work wherever the manifest is, with or without --data; short ones only from inside.
     inside = out.parent.resolve() == folder.root.resolve()
     rows = [{**cells, "path": str(file)} for file, cells in tally.images]
     for row in rows:

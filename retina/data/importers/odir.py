@@ -28,9 +28,7 @@ def read(folder: DataFolder) -> Tally:
     if labels is None:
         raise no_label_file(folder, "ODIR-5K_Training_Annotations(Updated)_V2.xlsx")
     tally = Tally(
-        notes=[
-            "ODIR-5K publishes no exudate label. The project's own data_manifests/odir.csv has a partly model-labelled one."
-        ]
+        notes=["ODIR-5K has no exudate label; our data_manifests/odir.csv adds a partly model-labelled one."]
     )
     for patient in records(labels, _COLUMNS):
         keywords = {eye: _keywords(patient[f"{eye}-diagnostic keywords"]) for eye in _EYES}

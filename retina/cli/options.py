@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from retina.errors import RetinaError
+
 Jobs = Annotated[
     int | None,
     typer.Option("--jobs", min=1, metavar="N", help="How many cores to use.", show_default="all"),
@@ -31,3 +33,19 @@ Model = Annotated[
         "--model", metavar="MODEL", help="A model made by `retina train`.", show_default="the built-in one"
     ),
 ]
+Column = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="NAME=HEADING", help="Say which column is which, as in patient=MRN."),
+]
+Label = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="VALUE=CLASS", help="Name a label's class, as in 0=normal."),
+]
+
+
+def pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    """The values of an option such as `Column`, split at their first equals sign."""
+    for pair in given or []:
+        if "=" not in pair:
+            raise RetinaError(f"{option} {pair}: write two names with = between them; see --help.")
+    return dict(pair.split("=", 1) for pair in given or [])

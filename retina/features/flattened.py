@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from retina.core.jit import kernel
+from retina.core.simd import load, store, zero_of
 from retina.features.flatten import flatten
 from retina.features.settings import PatchSettings
 from retina.features.tiles import colour_tile
@@ -11,6 +12,8 @@ from retina.imaging.field import Field
 
 KNEE = 16.0
 """The mean square, in units of the field's contrast, above which a patch is compressed rather than kept."""
+
+_eight_floats = zero_of(32)
 
 
 def prepare(field: Field) -> np.ndarray:
@@ -52,13 +55,15 @@ def draw(atom: np.ndarray, settings: PatchSettings) -> np.ndarray:
 
 @kernel(fastmath=True)
 def _extract(rows: np.ndarray, corners: np.ndarray, size: int, knee: float, values: np.ndarray) -> None:
-    # Unsigned indices spare numba the test for negative ones, which would keep the loops scalar.
-    width, length = np.uint64(3 * size), values.shape[1]
+    width, length = 3 * size, values.shape[1]
+    zero = _eight_floats(values)
     for n in range(len(corners)):
-        left, top = np.uint64(3 * corners[n, 0]), np.uint64(corners[n, 1])
-        for y in range(np.uint64(size)):
-            for i in range(width):
-                values[n, y * width + i] = rows[top + y, left + i]
+        corner = corners[n, 1] * rows.shape[1] + 3 * corners[n, 0]
+        for step in range(0, width, 8):
+            # Rows have at least nine values. The last vector of one may overlap the vector before it.
+            i = min(step, width - 8)
+            for y in range(size):
+                store(values, n * length + y * width + i, load(rows, corner + y * rows.shape[1] + i, zero))
         energy = np.float32(0)
         for j in range(length):
             energy += values[n, j] * values[n, j]

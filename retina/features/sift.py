@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from retina.core.jit import kernel
-from retina.core.simd import zero_of, full, load, store
+from retina.core.simd import absolute, full, lane_numbers, load, maximum, store, zero_of
 from retina.features.histograms import clip_and_normalise, green
 from retina.features.settings import PatchSettings
 from retina.features.tiles import glyph_tile
@@ -88,7 +88,7 @@ def _histograms(image: np.ndarray, starts: np.ndarray, weights: np.ndarray, valu
 def _bin_row(above: np.ndarray, row: np.ndarray, below: np.ndarray, binned: np.ndarray) -> None:
     """Share each pixel's gradient magnitude between its two nearest directions."""
     n = len(row) - 2
-    lower_bin, lower, upper = np.empty(n, np.uint32), np.empty(n, np.float32), np.empty(n, np.float32)
+    angles, magnitudes = np.empty(n, np.float32), np.empty(n, np.float32)
     for x in range(n):
         dx, dy = row[x + 2] - row[x], above[x + 1] - below[x + 1]
         # The angle in eighths of a turn. `arctan2` does not vectorise; this is within 0.1 degrees of it.
@@ -96,17 +96,14 @@ def _bin_row(above: np.ndarray, row: np.ndarray, below: np.ndarray, binned: np.n
         angle = slope + slope * (np.float32(1) - slope) * (np.float32(0.3147) + np.float32(0.0804) * slope)
         angle = np.float32(2) - angle if abs(dy) > abs(dx) else angle
         angle = np.float32(4) - angle if dx < 0 else angle
-        angle = np.float32(8) - angle if dy < 0 else angle
-        whole = np.floor(angle)
-        magnitude = np.sqrt(dx * dx + dy * dy)
-        lower_bin[x] = np.int32(whole)
-        upper[x] = magnitude * (angle - whole)
-        lower[x] = magnitude - upper[x]
-    binned[:] = 0
+        angles[x] = np.float32(8) - angle if dy < 0 else angle
+        magnitudes[x] = np.sqrt(dx * dx + dy * dy)
+    zero = _eight_floats(binned)
     for x in range(n):
-        pixel = (x + 1) * DIRECTIONS
-        binned[np.uint64(pixel + lower_bin[x] % DIRECTIONS)] = lower[x]
-        binned[np.uint64(pixel + (lower_bin[x] + 1) % DIRECTIONS)] = upper[x]
+        # A triangle around the pixel's angle, measured from the opposite direction so that it wraps.
+        from_opposite = absolute(absolute(full(zero, angles[x]) - lane_numbers(zero)) - full(zero, 4))
+        shares = maximum(from_opposite - full(zero, 3), zero)
+        store(binned, (x + 1) * DIRECTIONS, shares * full(zero, magnitudes[x]))
 
 
 @kernel

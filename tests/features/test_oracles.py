@@ -30,7 +30,7 @@ def test_raw_patches_are_the_pixels_less_each_channels_mean(field, size):
     np.testing.assert_allclose(found.values, expected.reshape(len(patches), -1), atol=1e-6)
 
 
-@pytest.mark.parametrize("size", [5, 8])
+@pytest.mark.parametrize("size", [3, 5, 8])
 def test_flattened_patches_follow_the_definition(field, size):
     full = flatten(field)
     half = full.reshape(128, 2, 128, 2, 3).mean(axis=(1, 3))

@@ -8,7 +8,8 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PATCHES = {"n_atoms": 96, "n_patches": 4000, "size": 192}
 
-# Script: (settings, [(the higher figure, the lower figure, the least gap)]). For errors the baseline is higher.
+# Script: (settings, [(the higher figure, the lower figure, the least gap)]).
+# Where the figure is an error, the baseline's is the higher.
 CASES = {
     "super_resolution": (PATCHES, [("coupled dictionaries", "bicubic", 0.2)]),
     "inverse_halftoning": (PATCHES, [("coupled dictionaries", "best Gaussian blur", 0.5)]),

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,11 +15,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from retina.core.autoencoder_loss import LayerLoss
 from retina.core.checks import check_amount, check_count, warn_unconverged
 from retina.core.layers import ACTIVATIONS, encode
+from retina.core.learner import FLOATS
 from retina.core.subspace import principal_axes, root_mean_square_norm
 
 # L-BFGS needs a fixed objective, so noise is drawn once, on enough copies that it cannot be memorised.
 _NOISY_ROWS_PER_FEATURE = 50
-_FLOATS = [np.float64, np.float32]
+# Single steps of L-BFGS are often tiny long before the end, so progress is judged over several.
+_PATIENCE = 10
+# A loss on its way to zero is measured against this share of the input's variance instead of itself.
+_SMALL_LOSS = 1e-2
 
 
 class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -38,7 +42,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     contraction : the weight of the encoder's squared Jacobian.
     class_sparsity : the weight of the l2,1 norm of each class's x @ W.T + b, in the last layer. It makes
         a class use few units, and needs labels.
-    max_iter, tol : a layer is done when an iteration lowers its loss by less than `tol`.
+    max_iter, tol : a layer is done when ten iterations lower its loss by less than `tol` of itself.
 
     Attributes
     ----------
@@ -58,7 +62,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         contraction: float = 0.0,
         class_sparsity: float = 0.0,
         max_iter: int = 1000,
-        tol: float = 1e-5,
+        tol: float = 1e-3,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_components = n_components
@@ -75,11 +79,11 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """Fit X (n_samples, n_features). The labels y (n_samples,) are used by `class_sparsity` alone."""
         sizes = self._checked_sizes()
         if self.class_sparsity:
-            data, labels = validate_data(self, X, y, dtype=_FLOATS)
+            data, labels = validate_data(self, X, y, dtype=FLOATS)
             check_classification_targets(labels)
             classes = (labels[:, None] == np.unique(labels)).astype(data.dtype)
         else:
-            data, classes = validate_data(self, X, dtype=_FLOATS), None
+            data, classes = validate_data(self, X, dtype=FLOATS), None
 
         random = check_random_state(self.random_state)
         self.weights_, self.biases_, self.decoder_weights_, self.decoder_biases_ = [], [], [], []
@@ -88,13 +92,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             mean = data.mean(axis=0, dtype=np.float64).astype(data.dtype)
             scale = root_mean_square_norm(data - mean)
             loss = self._loss((data - mean) / scale, classes if depth == len(sizes) else None, random)
-            result = minimize(
-                loss,
-                _starting_point(loss, size, random),
-                jac=True,
-                method="L-BFGS-B",
-                options=dict(maxiter=self.max_iter, maxfun=20 * self.max_iter, ftol=self.tol, gtol=1e-10),
-            )
+            result = _descend(loss, _starting_point(loss, size, random), self.max_iter, self.tol)
             if result.status == 1:
                 warn_unconverged(
                     f"Layer {depth} did not converge in {self.max_iter} iterations. Raise max_iter."
@@ -113,13 +111,13 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The last layer's output (n_samples, n_components)."""
         check_is_fitted(self)
-        data = validate_data(self, X, dtype=_FLOATS, reset=False)
+        data = validate_data(self, X, dtype=FLOATS, reset=False)
         return encode(data, self.weights_, self.biases_, self.activation)
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Decode the output of `transform` to (n_samples, n_features)."""
         check_is_fitted(self)
-        data = check_array(X, dtype=_FLOATS)
+        data = check_array(X, dtype=FLOATS)
         for weights, bias in zip(self.decoder_weights_[::-1], self.decoder_biases_[::-1], strict=True):
             data = data @ weights + bias
         return data
@@ -150,6 +148,18 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         tags.target_tags.required = bool(self.class_sparsity)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _descend(loss: LayerLoss, start: np.ndarray, max_iter: int, tol: float) -> OptimizeResult:
+    history: list[float] = []
+
+    def stop_when_level(intermediate_result: OptimizeResult) -> None:
+        history.append(latest := intermediate_result.fun)
+        if len(history) > _PATIENCE and history[-1 - _PATIENCE] - latest <= tol * max(latest, _SMALL_LOSS):
+            raise StopIteration
+
+    options = {"maxiter": max_iter, "maxfun": 20 * max_iter, "ftol": 0, "gtol": 1e-10}
+    return minimize(loss, start, jac=True, method="L-BFGS-B", callback=stop_when_level, options=options)
 
 
 def _starting_point(loss: LayerLoss, n_hidden: int, random: np.random.RandomState) -> np.ndarray:

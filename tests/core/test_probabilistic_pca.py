@@ -61,7 +61,7 @@ def test_noise_free_matrix_is_completed(shape):
 def test_blocks_do_not_change_the_fit(monkeypatch):
     X, _ = planted(50, 6, 2, noise=0.3, missing=0.2)
     whole = ProbabilisticPCA(2).fit_transform(X)
-    monkeypatch.setattr(probabilistic_pca, "_BLOCK_ENTRIES", 4)
+    monkeypatch.setattr(probabilistic_pca, "_BLOCK_ROWS", 4)
     assert_allclose(ProbabilisticPCA(2).fit_transform(X), whole, atol=1e-9)
 
 

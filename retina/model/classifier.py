@@ -1,0 +1,37 @@
+"""A fitted classifier of feature vectors, as plain arrays."""
+
+import numpy as np
+
+from retina import core
+from retina.model.assessment import Assessment
+from retina.model.familiarity import is_unfamiliar
+from retina.model.method import State
+
+
+class Classifier:
+    """Logits are `weights @ inputs + bias`. The inputs are the vector less its training mean or, if the
+    classifier is not linear, the class scores of a discriminative dictionary."""
+
+    def __init__(self, state: State, classes: tuple[str, ...]) -> None:
+        self.classes, self._state = classes, state
+        self._mean, self._weights, self._bias = state["mean"], state["weights"], state["bias"]
+        if len(self._weights) != len(classes):
+            raise ValueError("the classifier was fitted for other classes")
+        self._scorer = state.get("dictionary")
+
+    def assess(self, vector: np.ndarray) -> Assessment:
+        inputs = vector.astype(np.float64) - self._mean
+        if self._scorer:
+            inputs = dictionary_scores(self._scorer, inputs[None])[0]
+        logits = self._weights @ inputs + self._bias
+        odds = np.exp(logits - logits.max())
+        unfamiliar = is_unfamiliar(self._state["familiarity"], vector)
+        return Assessment(self.classes[logits.argmax()], odds / odds.sum(), unfamiliar=unfamiliar)
+
+    def slopes(self) -> np.ndarray | None:
+        """(n_classes, n_features): how each feature favours each class over the others, if linear."""
+        return None if self._scorer else self._weights - self._weights.mean(axis=0)
+
+
+def dictionary_scores(scorer: State, features: np.ndarray) -> np.ndarray:
+    return core.class_scores(features @ scorer["projection"].T, **scorer["arrays"])

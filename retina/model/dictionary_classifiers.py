@@ -1,0 +1,35 @@
+"""Classifiers that are themselves dictionaries of feature vectors: SRC, class dictionaries, FDDL, D-KSVD."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from retina import core
+from retina.model.method import State
+from retina.model.settings import ClassifierSettings
+
+# Sparse codes tell classes apart only where atoms outnumber dimensions, and pooled vectors are far longer.
+_DIMENSIONS = 40
+_NONZEROS = 5
+_INCOHERENCE = 0.01
+
+
+def fit_scorer(features: np.ndarray, labels: np.ndarray, settings: ClassifierSettings, seed: int) -> State:
+    """The state that `classifier.dictionary_scores` takes."""
+    projection = randomized_svd(features, min(_DIMENSIONS, *features.shape), random_state=seed)[2]
+    estimator = _estimator(settings, int(labels.max()) + 1, seed).fit(features @ projection.T, labels)
+    return {"projection": projection, "arrays": estimator.scoring_arrays()}
+
+
+def _estimator(settings: ClassifierSettings, n_classes: int, seed: int) -> Any:
+    size = settings.class_atoms
+    match settings.classifier:
+        case "src":
+            return core.SRC(n_jobs=1)
+        case "fddl":
+            return core.FDDL(size, random_state=seed, n_jobs=1)
+        case "dksvd":
+            return core.DKSVD(size * n_classes, min(_NONZEROS, size), random_state=seed, n_jobs=1)
+    incoherence = _INCOHERENCE if settings.classifier == "incoherent" else 0.0
+    return core.ClassDictionaries(size, incoherence=incoherence, random_state=seed, n_jobs=1)

@@ -1,0 +1,163 @@
+"""The model file: a zip of versioned JSON and arrays, holding everything needed to assess an eye."""
+
+from __future__ import annotations
+
+import io
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from pydantic import BaseModel
+from pydantic import Field as Key
+
+import retina
+from retina.errors import RetinaError
+from retina.model.archive import MAX_BYTES, DamagedArchive, digest_of, read_archive, write_archive
+from retina.model.assessment import Assessment
+from retina.model.method import Predictor, State
+from retina.model.methods import method_for, settings_class
+
+if TYPE_CHECKING:
+    from retina.imaging.field import Field
+
+FORMAT = "retina-model"
+FORMAT_VERSION = 1
+BUILT_IN = Path(__file__).with_name("builtin.retina")
+SHORT_HASH = 12
+
+
+class TrainingSummary(BaseModel):
+    """What a model was trained on. It holds no path and no patient id, so a model can be shared."""
+
+    title: str = ""
+    arm: str = ""
+    seed: int = 0
+    patients: int = 0
+    counts: dict[str, dict[str, int]] = {}
+    """Images by source and class."""
+    left_out: int = 0
+    image_hashes: list[str] = []
+    """The start of each file's SHA-256, by which a test set is checked for training images."""
+    synthetic: bool = False
+    model_labelled: list[str] = []
+    notes: list[str] = []
+    version: str = retina.__version__
+
+    def sentence(self) -> str:
+        by_class: Counter[str] = Counter()
+        for counts in self.counts.values():
+            by_class.update(counts)
+        classes = ", ".join(
+            f"{count:,} {name}{', partly model-labelled' * (name in self.model_labelled)}"
+            for name, count in by_class.items()
+        )
+        sources = ", ".join(filter(None, self.counts))
+        return (
+            f"The model was trained on {by_class.total():,} {'synthetic ' * self.synthetic}images ({classes})"
+            + (f" from {sources}." if sources else ".")
+        )
+
+
+class _Header(BaseModel):
+    classes: tuple[str, ...] = Key(min_length=2)
+    field_size: int = Key(ge=64, le=2048)
+    training: TrainingSummary
+
+
+class Model:
+    def __init__(
+        self,
+        settings: Any,
+        state: State,
+        classes: tuple[str, ...],
+        field_size: int,
+        training: TrainingSummary,
+    ) -> None:
+        self.settings, self.state, self.training = settings, state, training
+        self.classes, self.field_size = classes, field_size
+
+    def assess(self, field: Field) -> Assessment:
+        return self.predictor.assess(field)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        method = method_for(self.settings)
+        method.check_available()
+        return method.restore(self.state, self.classes)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the content, the same before saving and after loading."""
+        return digest_of(self.contents())
+
+    def contents(self) -> State:
+        return {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "classes": self.classes,
+            "field_size": self.field_size,
+            "settings": self.settings.model_dump(mode="json"),
+            "training": self.training.model_dump(),
+            "state": self.state,
+        }
+
+
+def save_model(model: Model, path: Path) -> None:
+    write_archive(path, {"digest": model.digest} | model.contents(), compress=True)
+
+
+def load_model(path: Path | None = None) -> Model:
+    """Load a model file, or the built-in model."""
+    path = BUILT_IN if path is None else Path(path)
+    if not path.is_file():
+        raise RetinaError(f"{path}: there is no such model file. Give a file that `retina train` wrote.")
+    if path.stat().st_size > MAX_BYTES:
+        raise RetinaError(f"{path}: at over {MAX_BYTES >> 20} MB this is too large to be a model file.")
+    with path.open("rb") as file:
+        return _read(file, str(path))
+
+
+def is_model_file(path: Path) -> bool:
+    try:
+        return read_archive(path).get("format") == FORMAT
+    except DamagedArchive:
+        return False
+
+
+def read_model(data: bytes, name: str) -> Model:
+    """From the bytes of a model file. `name` is for messages."""
+    return _read(io.BytesIO(data), name)
+
+
+def _read(file: BinaryIO, name: str) -> Model:
+    damaged = RetinaError(
+        f"{name}: this is not a model file, or it is damaged. Copy it again, or remake it with `retina train`."
+    )
+    try:
+        contents = read_archive(file)
+    except DamagedArchive as error:
+        raise damaged from error
+    version = contents.get("format_version")
+    if contents.get("format") != FORMAT or not isinstance(version, int):
+        raise damaged
+    if version > FORMAT_VERSION:
+        raise RetinaError(
+            f"{name}: this model is in format {version}, newer than the format {FORMAT_VERSION} that "
+            f"retina {retina.__version__} reads. Upgrade retina."
+        )
+    digest = contents.pop("digest", None)
+    if digest != digest_of(contents):
+        raise damaged
+    try:
+        header = _Header.model_validate(contents)
+        settings = settings_class(contents["settings"]["method"]).model_validate(contents["settings"])
+        model = Model(settings, contents["state"], header.classes, header.field_size, header.training)
+        model.digest = digest
+        model.predictor  # noqa: B018 (built now, so that a model that cannot be used fails here)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise RetinaError(
+            f"{name}: this model's method or settings are not those of retina {retina.__version__}. "
+            "Use the version that made it, or remake it with `retina train`."
+        ) from error
+    return model

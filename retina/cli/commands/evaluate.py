@@ -1,0 +1,43 @@
+"""`retina evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from retina.cli import manifest_options, options, studies
+
+
+def command(
+    manifest: Annotated[Path, typer.Argument(metavar="MANIFEST", help="CSV, TSV or XLSX.")],
+    out: options.Out,
+    data: options.Data = None,
+    model: options.Model = None,
+    column: manifest_options.Column = None,
+    label: manifest_options.Label = None,
+    keep_ungradable: Annotated[
+        bool, typer.Option("--keep-ungradable", help="Also score images that screening would refuse.")
+    ] = False,
+    keep_training: Annotated[
+        bool, typer.Option("--keep-training", help="Also score images that the model was trained on.")
+    ] = False,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Test a model on labelled images that it has never seen, and write the tables and a report."""
+    from retina.workflows.evaluate import evaluate_model
+
+    with studies.resumable():
+        summary = evaluate_model(
+            manifest,
+            out,
+            model,
+            data,
+            columns=manifest_options.pairs("--column", column),
+            labels=manifest_options.pairs("--label", label),
+            keep_ungradable=keep_ungradable,
+            keep_training=keep_training,
+            jobs=jobs,
+            scheduler=scheduler,
+        )
+        studies.present(summary, out)

@@ -1,0 +1,32 @@
+"""`retina train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from retina.cli import options, studies
+
+
+def command(
+    config: studies.ConfigFile,
+    out: Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model file to write.")],
+    data: options.Data = None,
+    arm: Annotated[
+        str | None, typer.Option("--arm", metavar="NAME", help="Which arm, if the config has several.")
+    ] = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Train one model on all of a config's images, for `retina screen` and `retina evaluate`."""
+    from retina.workflows.config import load_config
+    from retina.workflows.train import train_model
+
+    with studies.resumable():
+        model = train_model(load_config(config), out, data, arm, jobs, scheduler)
+    typer.echo(model.training.sentence())
+    if model.training.left_out:
+        typer.echo(
+            f"Left out as ungradable or listed twice: {model.training.left_out}. `retina check` names them."
+        )
+    typer.echo(f"Model: {out}")

@@ -36,7 +36,7 @@ def audit(estimates: Mapping[str, Estimates], *, blind: str, best: str) -> Verdi
     score, best_score = unseeing.values[_BALANCED], estimates[best].values[_BALANCED]
     facts = (
         f"A lesion-blind arm, which sees only a tiny thumbnail and the shape and size of each image, scores "
-        f"{score:.1%} balanced accuracy. The best real arm scores {best_score:.1%}, and chance is {chance:.1%}."
+        f"{score:.1%} balanced accuracy. The best real arm scores {best_score:.1%}; chance is {chance:.1%}."
     )
     # An interval that clears chance keeps a small study from being accused by luck.
     if score - chance >= FAR_ABOVE_CHANCE * (1 - chance) and unseeing.interval(_BALANCED)[0] > chance:

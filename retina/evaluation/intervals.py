@@ -14,7 +14,15 @@ from scipy import special
 from retina.evaluation.metrics import OVERALL_METRICS, Key, Outcomes, measure, measure_weighted
 
 _Z = float(special.ndtri(0.975))
-_PROPORTIONS = {"accuracy", "sensitivity", "specificity", "ppv", "npv", "overall_accuracy"}
+_PROPORTIONS = {
+    "accuracy",
+    "sensitivity",
+    "specificity",
+    "ppv",
+    "npv",
+    "overall_accuracy",
+    "balanced_accuracy",
+}
 _SKEWED = {"auc", "mean_auc", "brier"}
 
 
@@ -63,14 +71,15 @@ class Estimates:
             return _wilson(value, patients * len(counted), _Z)
         effective = value * (1 - value) / error**2
         if metric in _PROPORTIONS:
-            # Repeats of a cross-validation add no images.
-            return _wilson(value, min(effective, len(np.unique(self.outcomes.image[counted[0]]))), _Z)
+            # Neither repeats of a cross-validation nor a small class that was lucky add images.
+            images = np.array([len(np.unique(self.outcomes.image[rows])) for rows in counted])
+            return _wilson(value, min(effective, len(images) / np.mean(1 / images)), _Z)
         if metric not in _SKEWED:
             return _wilson(value, effective, _student(patients - 1))
         # Near the end of the scale a handful of hard cases make up the whole variance, and its degrees
-        # of freedom are about their number. No interval need be wider than that of one coin a patient.
+        # of freedom grow with their number. No interval need be wider than that of one coin a patient.
         logit_error = error / (value * (1 - value))
-        reach = _student(min(patients - 1, logit_error**-2)) * logit_error
+        reach = _student(min(patients - 1, 4 / logit_error**2)) * logit_error
         widest = _wilson(value, patients, _student(patients - 1))
         low, high = special.expit(special.logit(value) + np.array([-reach, reach]))
         return max(float(low), widest[0]), min(float(high), widest[1])

@@ -17,7 +17,7 @@ def suits(column: pd.Series) -> bool:
 
 
 def subgroups_of(column: pd.Series) -> pd.Series:
-    """The subgroup of each row, as categories in the order to show them. Numbers are cut at their quartiles."""
+    """Each row's subgroup, as categories in the order to show them. Numbers are cut at their quartiles."""
     text = _tidy(column)
     if _is_measurement(text):
         named = _quartiles(_numbers(text))

@@ -18,6 +18,7 @@ from retina.workflows.pictures import (
     ErrorPicture,
     SavedAtoms,
     SavedError,
+    mosaic_file,
     save_atoms,
     save_errors,
 )
@@ -81,8 +82,8 @@ def write_results(
 def read_results(folder: Path) -> Results:
     if not (folder / RECORD_FILE).is_file():
         raise RetinaError(
-            f"{folder} holds no finished study: it has no {RECORD_FILE}. Give the --out folder of `retina run` "
-            "or `retina evaluate`; if that command was interrupted, run it again first."
+            f"{folder} holds no finished study: it has no {RECORD_FILE}. Give the --out folder of "
+            "`retina run` or `retina evaluate`; if that command was interrupted, run it again first."
         )
     file = folder / RECORD_FILE
     try:
@@ -103,6 +104,13 @@ def read_results(folder: Path) -> Results:
             "command that made these results."
         ) from error
     return Results(folder, record, images, Statistics(**tables), contents)
+
+
+def shareable_files(results: Results) -> list[Path]:
+    """Every file that a report is drawn from but the photographs, with the record last."""
+    names = [PREDICTIONS_FILE, IMAGES_FILE, CONTENTS_FILE, *STATISTICS_FILES.values(), RECORD_FILE]
+    mosaics = [mosaic_file(results.folder, index) for index in range(len(results.contents.atoms))]
+    return [*mosaics, *(results.folder / name for name in names)]
 
 
 def worst_errors(predictions: pd.DataFrame, record: Record, count: int = 12) -> pd.DataFrame:

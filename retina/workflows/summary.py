@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -57,7 +57,7 @@ def fraction(value: float) -> str:
     return UNDEFINED if math.isnan(value) else f"{value:z.3f}"
 
 
-def with_interval(row: pd.Series, show: Callable[[float], str], column: str = "value") -> str:
+def with_interval(row: Mapping[str, float], show: Callable[[float], str], column: str = "value") -> str:
     if math.isnan(row["ci_low"]):
         return show(row[column])
     return f"{show(row[column])} ({show(row['ci_low'])} to {show(row['ci_high'])})"

@@ -1,0 +1,28 @@
+"""`retina report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The results of `retina run` or `retina evaluate`.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            metavar="COPY",
+            help="Leave DIR alone and make a copy to share, with no photograph in it.",
+        ),
+    ] = None,
+    gallery: Annotated[bool, typer.Option(help="Show photographs of the worst errors in the page.")] = True,
+) -> None:
+    """Draw a study's page, tables, figures and methods text again, without recomputing anything."""
+    from retina.reporting.study_report import copy_without_photographs, write_report
+
+    if out is not None:
+        copy_without_photographs(folder, out)
+    typer.echo(f"Report: {write_report(out or folder, gallery=gallery)}")

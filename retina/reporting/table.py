@@ -1,0 +1,93 @@
+"""A table of text, and the same table as Markdown, LaTeX and rows of a spreadsheet."""
+
+import re
+from dataclasses import dataclass, field
+
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#]")
+_LATEX_SPELLING = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After the end of a row, a bare [ or * would be read as an option of that line break.
+        "[": "{[}",
+        "*": "{*}",
+        "±": r"$\pm$",
+        "≥": r"$\geq$",
+        "≤": r"$\leq$",
+        "“": "``",
+        "”": "''",
+    }
+)
+_ROWS_ON_A_PAGE = 36
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """Unique in a report and free of users' text: the LaTeX label and the sheet's name."""
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    """A row whose first cell is empty continues the block above it."""
+    text_columns: int = 1
+    """How many columns on the left hold names; the rest hold figures."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_blocks(self) -> bool:
+        return any(not row[0] for row in self.rows)
+
+    def markdown(self) -> str:
+        def line(cells: list[str]) -> str:
+            return f"| {' | '.join(map(markdown_text, cells))} |"
+
+        rule = "|" + ":--|" * self.text_columns + "--:|" * (len(self.header) - self.text_columns)
+        grid = "\n".join([line(self.header), rule, *map(line, self.rows)])
+        notes = markdown_text(" ".join(self.notes))
+        return f"## {markdown_text(self.title)}\n\n{grid}\n\n{notes}\n"
+
+    def latex(self) -> str:
+        def line(cells: list[str]) -> str:
+            return " & ".join(map(_latex_text, cells)) + r" \\"
+
+        columns = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
+        caption = rf"\caption{{{_latex_text(self.title)}}}\label{{tab:{self.name}}}"
+        head = [r"\toprule", line(self.header), r"\midrule"]
+        body = [
+            (r"\addlinespace " if self.has_blocks and index and row[0] else "") + line(row)
+            for index, row in enumerate(self.rows)
+        ] + [r"\bottomrule"]
+        notes = rf"\par\smallskip\raggedright\footnotesize\noindent {_latex_text(' '.join(self.notes))}\par"
+        if len(self.rows) > _ROWS_ON_A_PAGE:
+            opening = [r"\begingroup\scriptsize", rf"\begin{{longtable}}{{{columns}}}", caption + r" \\"]
+            lines = [*opening, *head, r"\endfirsthead", *head, r"\endhead", *body]
+            lines += [r"\end{longtable}", notes, r"\endgroup"]
+        else:
+            shrink_to_fit = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+            opening = [r"\begin{table}[htbp]\centering\small", caption, shrink_to_fit]
+            lines = [*opening, rf"\begin{{tabular}}{{{columns}}}", *head, *body]
+            lines += [r"\end{tabular}}", notes, r"\end{table}"]
+        return "\n".join(lines) + "\n"
+
+    def sheet(self) -> list[list[str]]:
+        return [self.header, *self.rows, [], [self.title], *([note] for note in self.notes)]
+
+
+def in_blocks(rows: list[list[str]]) -> list[list[str]]:
+    """Blank each first cell that repeats the one above it."""
+    return [
+        ["", *row[1:]] if index and row[0] == rows[index - 1][0] else row for index, row in enumerate(rows)
+    ]
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX_SPELLING)

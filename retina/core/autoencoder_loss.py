@@ -62,7 +62,7 @@ class LayerLoss:
             d_weights += 2 * strength * gain[:, None] * weights
             d_drive += 2 * strength * length * slope * self.activation.curvature(hidden)
         if self.class_sparsity and self.classes is not None:
-            sizes = self.classes.sum(axis=0)[:, None]
+            sizes = self.classes.sum(axis=0, keepdims=True).T
             magnitude = np.sqrt(self.classes.T @ drive**2 / sizes + SMOOTHING**2)
             loss += self.class_sparsity * _total(sizes * (magnitude - SMOOTHING))
             d_drive += drive * (self.classes @ (self.class_sparsity / magnitude))

@@ -5,7 +5,7 @@ plug-ins that happen to be installed.
 """
 
 import struct
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -73,7 +73,8 @@ def _decode(dataset: pydicom.FileDataset, reduction: int) -> np.ndarray:
     if dataset.SamplesPerPixel not in (1, 3) or dataset.BitsAllocated not in (8, 16):
         raise Unreadable(reasons.UNSUPPORTED)
     if syntax in uid.UncompressedTransferSyntaxes:
-        samples, _ = get_decoder(syntax).as_array(dataset, index=0, raw=True, view_only=True)
+        options: dict[str, Any] = {"index": 0, "raw": True, "view_only": True}
+        samples, _ = get_decoder(syntax).as_array(dataset, **options)
         return _to_rgb(samples, colours, dataset)
     if syntax not in uid.AllTransferSyntaxes or syntax in uid.MPEGTransferSyntaxes:
         raise Unreadable(reasons.UNSUPPORTED)

@@ -44,6 +44,7 @@ def measure(field: Field) -> Measures | None:
     rgb = cv2.resize(field.pixels, (side, side), interpolation=cv2.INTER_AREA)
     colours = _cell_means(rgb)[inside].astype(float)
     ranked = np.sort(colours, axis=0)
+    median_red, median_green, median_blue = ranked[len(ranked) // 2].tolist()
 
     green = cv2.extractChannel(rgb, 1).astype(np.float32)
     smooth = [green, *(cv2.GaussianBlur(green, (taps, taps), sigma) for taps, sigma in _BLURS)]
@@ -59,7 +60,9 @@ def measure(field: Field) -> Measures | None:
     detailed = np.argsort(middle * to_percent)[-len(middle) // 4 :]
     skew = _cell_means(bands[1] * bands[1] * bands[1])[inside]
     return Measures(
-        *ranked[len(ranked) // 2].tolist(),
+        red=median_red,
+        green=median_green,
+        blue=median_blue,
         shadows=float(ranked[len(ranked) // 4, 1]),
         highlights=float(ranked[3 * len(ranked) // 4, 1]),
         colourfulness=_colourfulness(colours),

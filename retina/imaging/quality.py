@@ -67,5 +67,5 @@ def _is_blurred(measures: Measures) -> bool:
     # Where detail is faint, the edges of JPEG blocks add false sharpness, so more is asked.
     out_of_focus = measures.sharpness < (0.4 if measures.contrast > 0.9 else 0.45)
     # Rounding to whole grey levels and compression alone leave about a third of a level.
-    hazy = measures.contrast < 0.375 or measures.contrast_in_levels < 0.38
+    hazy = measures.contrast < 0.39 or measures.contrast_in_levels < 0.38
     return out_of_focus or hazy or measures.signal_to_noise < 1.4

@@ -44,7 +44,7 @@ def _decode(page: tifffile.TiffPage) -> np.ndarray:
     samples = samples[0] if planes == 1 else np.dstack(list(samples))
     colours, bits = page.photometric, page.bitspersample
     if colours == PHOTOMETRIC.PALETTE:
-        return to_8_bits(np.transpose(page.colormap))[samples[..., 0]]
+        return to_8_bits(np.asarray(page.colormap).T)[samples[..., 0]]
     if colours in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
         grey = to_8_bits(samples[..., 0], bits)
         return np.dstack([~grey if colours == PHOTOMETRIC.MINISWHITE else grey] * 3)

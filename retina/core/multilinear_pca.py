@@ -74,7 +74,9 @@ class MultilinearPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 )
                 break
 
-        self.factors_ = [factors.get(mode, np.eye(size)) for mode, size in enumerate(data.shape[1:])]
+        self.factors_ = [
+            factors[m] if m in factors else np.eye(size) for m, size in enumerate(data.shape[1:])
+        ]
         self.explained_variance_ = np.mean(_project(data, factors) ** 2, axis=0)
         self._n_features_out = self.explained_variance_.size
         return self

@@ -12,6 +12,9 @@ from retina.core.checks import check_amount, check_count, warn_unconverged
 from retina.core.shrinkage import shrink_singular_values
 from retina.core.subspace import check_size, principal_axes
 
+# Whatever lies this many spreads from the centre starts in S.
+_GROSS = 10
+
 
 class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Principal component pursuit (Candès et al., 2011): min |L|_* + alpha |S|_1 with L + S = X.
@@ -75,9 +78,11 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _pursue(self, X: np.ndarray, alpha: float) -> None:
         norm = np.linalg.norm
-        size = norm(X)
-        step = 4 * np.abs(X).mean() or 1.0
-        sparse, dual = np.zeros_like(X), np.zeros_like(X)  # the dual variable is kept times `step`
+        # Sizes come from medians: a tolerance set by the gross errors could exceed all of L.
+        centre, spread = _centre_and_spread(X)
+        size, step = spread * np.sqrt(X.size), 8 * spread
+        sparse = X - np.clip(X, centre - _GROSS * spread, centre + _GROSS * spread)
+        dual = np.zeros_like(X)  # kept times `step`
         for iteration in range(1, self.max_iter + 1):
             shifted = X + dual
             low_rank, rank = shrink_singular_values(shifted - sparse, step)
@@ -85,8 +90,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             # Soft thresholding splits `shifted` into the new sparse part and the new dual variable.
             new_dual = np.clip(shifted, -alpha * step, alpha * step)
             shifted -= new_dual
-            infeasibility = norm(np.subtract(dual, new_dual, out=dual)) / (size or 1.0)
-            movement = norm(np.subtract(sparse, shifted, out=sparse)) / (norm(new_dual) or size or 1.0)
+            infeasibility = norm(np.subtract(dual, new_dual, out=dual)) / size
+            movement = norm(np.subtract(sparse, shifted, out=sparse)) / (norm(new_dual) or size)
             sparse, dual = shifted, new_dual
             if max(infeasibility, movement) <= self.tol:
                 break
@@ -98,3 +103,10 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         else:
             warn_unconverged(f"Robust PCA did not converge in {self.max_iter} iterations. Raise max_iter.")
         self.low_rank_, self.sparse_, self.rank_, self.n_iter_ = low_rank, sparse, rank, iteration
+
+
+def _centre_and_spread(X: np.ndarray) -> tuple[float, float]:
+    """The median entry, and the median distance from it of the entries that differ."""
+    centre = float(np.median(X))
+    distances = np.abs(X[centre != X] - centre)
+    return centre, float(np.median(distances)) if len(distances) else abs(centre) or 1.0

@@ -32,4 +32,4 @@ def principal_axes(X: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
 
 def root_mean_square_norm(X: np.ndarray) -> float:
     """The typical length of a row, or 1 if all are zero: dividing by it makes settings free of units."""
-    return float(np.linalg.norm(X) / np.sqrt(len(X))) or 1.0
+    return float(np.sqrt(np.einsum("ij,ij->", X, X, dtype=np.float64) / len(X))) or 1.0

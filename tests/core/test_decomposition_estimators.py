@@ -90,3 +90,11 @@ def test_bad_setting_is_named(estimator, setting):
 def test_more_axes_than_features_are_refused(too_many):
     with pytest.raises(ValueError, match="n_features=6"):
         too_many.fit(X)
+
+
+@pytest.mark.parametrize("unit", [2.0**-80, 2.0**70])
+def test_float32_whose_squares_are_out_of_range_gives_the_same_fit(estimator, unit):
+    def fitted(data):
+        return estimator.inverse_transform(estimator.fit_transform(data.astype(np.float32)))
+
+    assert_allclose(fitted(X * unit) / unit, fitted(X), atol=1e-3)

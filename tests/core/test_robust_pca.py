@@ -50,3 +50,11 @@ def test_shrinkage_equals_the_svd_formula(n_rows, n_columns, threshold, imaginar
     shrunk, rank = shrink_singular_values(X, threshold)
     assert_allclose(shrunk, left * np.maximum(values - threshold, 0) @ right, atol=1e-9)
     assert rank == (values > threshold).sum()
+
+
+@pytest.mark.parametrize(("offset", "gain"), [(0, 1e4), (0, 1e7), (1e4, 1)])
+def test_huge_errors_or_a_huge_mean_do_not_hide_the_low_rank_part(offset, gain):
+    low_rank, sparse = planted((120, 60))
+    assert_allclose(
+        RobustPCA().fit(low_rank + offset + gain * sparse).low_rank_ - offset, low_rank, atol=0.02
+    )

@@ -6,7 +6,6 @@ such position. The vessels of two eyes, even of one person, differ like fingerpr
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import cv2
 import numpy as np
@@ -31,7 +30,7 @@ def vessel_signature(pixels: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Sign
         for plane in (pixels[..., 1] * mask, mask)
     )
 
-    def local_mean(plane: NDArray[np.floating], sigma: float) -> NDArray[np.floating]:
+    def local_mean(plane: np.ndarray, sigma: float) -> np.ndarray:
         return cv2.GaussianBlur(plane, (0, 0), sigma) / (cv2.GaussianBlur(weight, (0, 0), sigma) + 1e-6)
 
     detail = (local_mean(green, 0.9) - local_mean(green, 2.2)) * (weight > 0.99)
@@ -48,13 +47,17 @@ def vessel_signature(pixels: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Sign
 
 
 def similarity(first: Signature, others: Signature) -> NDArray[np.floating]:
-    """The correlation of one signature with each of a stack, where they are best laid over each other."""
+    """The correlation of one signature with each of a stack, in their best turn and mirroring.
+
+    If the best of the stack is a near miss, it is aligned more finely and scored again.
+    """
     spectrum, spectra = _spectrum(first), _spectrum(others)
     products = np.stack([(spectra * side).sum(axis=-2) for side in (spectrum.conj(), spectrum)], axis=1)
     # Twice the angles, so that a turn of half a step loses little.
     by_pose = 2 * np.fft.irfft(products, 2 * _ANGLES).reshape(len(others), -1)
     scores = by_pose.max(axis=1)
-    for at in np.flatnonzero((scores > _WORTH_ALIGNING) & (scores < SAME_PHOTOGRAPH)):
+    at = scores.argmax()
+    if _WORTH_ALIGNING < scores[at] < SAME_PHOTOGRAPH:
         mirrored, half_steps = divmod(int(by_pose[at].argmax()), 2 * _ANGLES)
         posed = _as_picture(others[at], -1 if mirrored else 1, half_steps / 2)
         scores[at] = max(scores[at], _aligned_correlation(_as_picture(first, 1, 0), posed))
@@ -89,7 +92,8 @@ def _sketch(signature: Signature) -> NDArray[np.floating]:
     return np.abs(_spectrum(signature)[::2, 1 : _SKETCH_HARMONICS + 1]).ravel()
 
 
-def _as_picture(signature: Signature, direction: int, turn: float) -> NDArray[np.floating]:
+def _as_picture(signature: Signature, direction: int, turn: float) -> np.ndarray:
+    """The rings put back in the plane, after turning them by `turn` steps and reversing them or not."""
     steps = np.arange(-(reach := int(_RADII[-1] * _SIZE / 2) + 2), reach + 1, dtype=np.float32)
     radius, angle = cv2.cartToPolar(*np.meshgrid(steps, steps))
     ring = (radius * 2 / _SIZE - _RADII[0]) / (_RADII[1] - _RADII[0])
@@ -98,13 +102,14 @@ def _as_picture(signature: Signature, direction: int, turn: float) -> NDArray[np
     return cv2.remap(closed, around.astype(np.float32), ring.astype(np.float32), cv2.INTER_LINEAR)
 
 
-def _aligned_correlation(first: NDArray[np.floating], second: NDArray[np.floating]) -> float:
+def _aligned_correlation(first: np.ndarray, second: np.ndarray) -> float:
     """Allow a small shift and stretch, since a dim edge is not found in the same place in each copy."""
-    warp: NDArray[Any] = np.eye(2, 3, dtype=np.float32)
+    warp: np.ndarray = np.eye(2, 3, dtype=np.float32)
+    everywhere = np.ones(second.shape, np.uint8)
     try:
         for blur in (9, 1):
             stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.002)
-            score, warp = cv2.findTransformECC(first, second, warp, cv2.MOTION_AFFINE, stop, None, blur)
+            score, warp = cv2.findTransformECC(first, second, warp, cv2.MOTION_AFFINE, stop, everywhere, blur)
     except cv2.error:  # how OpenCV says that the pictures have nothing in common
         return 0.0
     return score

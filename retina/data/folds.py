@@ -164,7 +164,8 @@ def _hold_out_each(
         )
     classes, class_of = _classes(manifest["label"])
     groups = np.asarray(groups)
-    folds, untrainable = [], []
+    folds: list[Fold] = []
+    untrainable = []
     for name in names:
         held_out = values == name
         related = np.isin(groups, groups[held_out])

@@ -34,6 +34,7 @@ class Inspection:
     frame: pd.DataFrame
     problems: list[str]  # one for each faulty row
     remedy: str
+    rows: list[int]  # the position in `frame` of each problem
 
 
 def read_manifest(
@@ -107,7 +108,8 @@ def inspect_manifest(
     where = f"Images were looked for in {folder.root}; --data names another folder. " if not_located else ""
     remedy = f"{where}Correct these rows or delete them." if files else where.strip()
     others = [name for name in frame if name not in _FIRST_COLUMNS]
-    return Inspection(frame[_FIRST_COLUMNS + others].reset_index(drop=True), problems, remedy)
+    positions = frame.index.get_indexer(sorted(faults)).tolist()
+    return Inspection(frame[_FIRST_COLUMNS + others].reset_index(drop=True), problems, remedy, positions)
 
 
 def combine(manifests: Sequence[tuple[Path, pd.DataFrame]]) -> pd.DataFrame:

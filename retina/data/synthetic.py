@@ -82,7 +82,7 @@ def _photograph(
     image *= cv2.merge([light * float(level) for level in pigment * camera.colour])
     image += cv2.merge([rng.standard_normal((size, size), np.float32) * camera.noise * aperture] * 3)
 
-    def framed(plane: NDArray[np.generic]) -> NDArray[np.uint8]:
+    def framed(plane: np.ndarray) -> np.ndarray:
         width, height = (round(side * size) for side in camera.frame)
         left, top = (width - size) // 2, (height - size) // 2
         place = [[1, 0, left], [0, 1, top]] if eye == "left" else [[-1, 0, left + size - 1], [0, 1, top]]
@@ -92,7 +92,7 @@ def _photograph(
     return framed(image), None if exudates is None else framed(exudates * 255)
 
 
-def _new_eye(size: int, rng: np.random.Generator) -> tuple[Image, complex]:
+def _new_eye(size: int, rng: np.random.Generator) -> tuple[np.ndarray, complex]:
     """The photograph, bent until its vessels are no longer those of any other sample, and its fovea."""
     steps = np.linspace(-1, 1, _WARP_GRID)
     grid = steps + 1j * steps[:, None]

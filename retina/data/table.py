@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from retina.errors import RetinaError
 from retina.spreadsheet import restore
@@ -34,6 +34,11 @@ class Table:
     header: list[str]
     rows: list[Row]  # none is empty; one may be shorter or longer than the header
     above: list[Row]  # titles, as a rule
+
+
+def decode(content: bytes) -> str:
+    """Text as Excel and Notepad save it: by its byte-order mark, else UTF-8, else Western Windows."""
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 
 def tidy(text: str) -> str:
@@ -89,8 +94,8 @@ def _best_score(rows: list[Row], header_score: HeaderScore) -> int:
 
 
 def _text_rows(path: Path, content: bytes, header_score: HeaderScore) -> list[Row]:
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    text = decode(content)
+    if "\0" in text:
         raise _not_a_table(path)
     lines = list(io.StringIO(text.rstrip("\x1a"), newline=None))
     top = list(islice((line[:_HEADER_LENGTH] for line in lines if line.strip(",;\t|\n ")), MAX_TITLE_ROWS))

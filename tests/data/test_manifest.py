@@ -97,6 +97,11 @@ def test_own_class_names_take_their_commonest_spelling(read):
     assert set(frame["label"]) == {"Wet AMD"}
 
 
+@pytest.mark.parametrize("name", ["玻璃膜疣", "ñ≥", "Норма"])
+def test_a_little_text_in_any_script_is_not_taken_for_another_encoding(read, name):
+    assert read(f"path,label\nimg/a.jpg,{name}")["label"][0] == name
+
+
 def test_every_faulty_row_is_listed_by_its_number(read):
     with pytest.raises(RetinaError) as raised:
         read("path,label\nimg/a.jpg,\n\ngone.jpg,x\n,x\nimg/c.jpg,N/A\nimg/c.jpg,x,y\nimg/c.jpg,x")

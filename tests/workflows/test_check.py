@@ -71,8 +71,10 @@ def test_a_changed_copy_joins_its_original_and_nothing_else(samples, fingerprint
 def test_a_copy_whose_field_was_found_a_little_larger_is_aligned(samples):
     pixels, mask = cv2.imread(samples["file"][0])[10:522, 10:522], np.ones((512, 512), bool)
     moved = cv2.warpAffine(pixels, np.array([[1.03, 0, -12], [0, 0.98, 8]]), (512, 512))
-    poses = [vessel_signature(np.rot90(each), mask) for each in (moved, moved[::-1])]
-    assert similarity(vessel_signature(pixels, mask), np.array(poses)).min() > SAME_PHOTOGRAPH
+    for posed in (np.rot90(moved), np.rot90(moved[::-1])):
+        assert (
+            similarity(vessel_signature(pixels, mask), vessel_signature(posed, mask)[None]) > SAME_PHOTOGRAPH
+        )
 
 
 def test_hundreds_of_copies_make_one_set(fingerprints):

@@ -37,6 +37,11 @@ def test_class_folders(tmp_path):
     assert "1  not an image" in account and "1  not inside a class folder" in account
 
 
+def test_a_word_before_the_side_is_not_a_patient(tmp_path):
+    lay_out(tmp_path, ["a/fundus_left_1.jpg", "a/P7L.jpg"])
+    assert imported("folders", tmp_path)[0]["patient"].tolist() == ["P7", ""]
+
+
 def test_splits_above_and_patients_below_the_class_folders(tmp_path):
     lay_out(tmp_path, [f"{'train' if n else 'test'}/-{n % 2}x/p{n}/1.jpg" for n in range(5)])
     frame, _ = imported("folders", tmp_path)

@@ -13,13 +13,8 @@ def command(
         typer.Argument(metavar="MANIFEST...", help="CSV, TSV or XLSX. Several are checked as one."),
     ],
     data: options.Data = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=HEADING", help="Say which column is which, as in patient='Hospital no'."),
-    ] = None,
-    label: Annotated[
-        list[str] | None, typer.Option(metavar="VALUE=CLASS", help="Name a label's class, as in 0=normal.")
-    ] = None,
+    column: options.Column = None,
+    label: options.Label = None,
     out: Annotated[
         Path | None, typer.Option("--out", metavar="CSV", help="Also write what was found for every row.")
     ] = None,
@@ -33,19 +28,12 @@ def command(
 
     if out and out.exists():
         raise RetinaError(f"{out} exists. Delete it or give --out another name.")
-    findings = check(manifests, data, _pairs("--column", column), _pairs("--label", label), jobs, scheduler)
+    findings = check(
+        manifests, data, options.pairs("--column", column), options.pairs("--label", label), jobs, scheduler
+    )
     print(summarise(findings))
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_csv(out, findings.images)
     if findings.n_faults:
         raise typer.Exit(1)
-
-
-def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    for pair in given or []:
-        if "=" not in pair:
-            raise RetinaError(
-                f"{option} {pair}: write two names with = between them; see `retina check --help`."
-            )
-    return dict(pair.split("=", 1) for pair in given or [])

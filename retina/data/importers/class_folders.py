@@ -8,7 +8,10 @@ from retina.data.importers.tally import Tally
 from retina.data.locate import DataFolder
 
 _SPLIT = re.compile(r"(train(ing)?|test(ing)?|val(id|idation)?)([ _-]?set)?", re.I)
-_PATIENT_AND_EYE = re.compile(r"(.+?)(?:[ _.-]|(?<=\d))(left|right|od|os|le|re|l|r)(?:[ _.(-].*|\d+)?", re.I)
+# The patient's part must have a digit, or all of fundus_left_1 to fundus_left_900 would be one person.
+_PATIENT_AND_EYE = re.compile(
+    r"(\D*\d.*?)(?:[ _.-]|(?<=\d))(left|right|od|os|le|re|l|r)(?:[ _.(-].*|\d+)?", re.I
+)
 _LEFT = ("left", "os", "le", "l")
 _FEWEST_PATIENT_FOLDERS = 5  # fewer are more likely batches, cameras or sides
 

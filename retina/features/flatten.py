@@ -23,7 +23,7 @@ def flatten(field: Field) -> np.ndarray:
     The mean absolute value inside the field is 1, and everything outside it is 0.
     """
     mask = np.ascontiguousarray(field.mask)
-    image = cv2.LUT(field.pixels, LOG)
+    image: np.ndarray = cv2.LUT(field.pixels, LOG)
     rows = image.reshape(len(mask), -1)
     total = _subtract_background(rows, mask, _background(rows, mask))
     image *= np.float32(1 / max(total / max(3 * np.count_nonzero(mask), 1), _LEAST_CONTRAST))
@@ -86,7 +86,7 @@ def _subtract_background(rows: np.ndarray, mask: np.ndarray, background: np.ndar
         in_row = np.float32(0)
         for i in range(len(row)):
             in_row += abs(row[i])
-        total += in_row
+        total += float(in_row)
     return total
 
 

@@ -55,7 +55,7 @@ def _sift(image: np.ndarray) -> np.ndarray:
     which take nine tenths of its time, are left out.
     """
     strength = np.zeros(image.shape, np.float32)
-    blurred = image.astype(np.float32)
+    blurred: np.ndarray = image.astype(np.float32)
     differences: deque[np.ndarray] = deque(maxlen=3)
     for level, (before, sigma) in enumerate(pairwise(_SIGMAS)):
         step = math.sqrt(sigma**2 - before**2)
@@ -78,7 +78,7 @@ def _mark_extrema(finer: np.ndarray, level: np.ndarray, coarser: np.ndarray, str
             sides = level[y + 1, x], level[y + 1, x + 2], level[y, x + 1], level[y + 2, x + 1]
             peak, pit = value > max(max(sides), _LEAST_RESPONSE), value < min(min(sides), -_LEAST_RESPONSE)
             is_blob[x] = peak | pit
-        for x in np.flatnonzero(is_blob):
+        for x in map(int, np.flatnonzero(is_blob)):
             value = level[y + 1, x + 1]
             xx = level[y + 1, x] + level[y + 1, x + 2] - 2 * value
             yy = level[y, x + 1] + level[y + 2, x + 1] - 2 * value

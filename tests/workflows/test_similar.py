@@ -51,9 +51,10 @@ def test_a_resaved_copy_is_recognised_and_nothing_is_coded_again(collection, tmp
 
 def test_the_command_writes_a_page_and_a_table_in_which_text_stays_text(collection, tmp_path):
     folder, rows, first = collection
-    rows[::-1].to_csv(tmp_path / "reversed.csv", index=False)
+    rows[::-1].rename(columns={"label": "Verdict"}).to_csv(tmp_path / "reversed.csv", index=False)
     shutil.copytree(folder / "out", tmp_path / "out")
     arguments = [folder / rows["path"][0], "--in", tmp_path / "reversed.csv", "--data", folder]
+    arguments += ["--column", "label=Verdict"]
     result = CliRunner().invoke(app, ["similar", *map(str, arguments), "--out", str(tmp_path / "out")])
     assert result.exit_code == 0, result.exception
     assert "not searched: 2" in result.stdout

@@ -15,6 +15,8 @@ def command(
     ],
     out: options.Out,
     data: options.Data = None,
+    column: options.Column = None,
+    label: options.Label = None,
     count: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="How many cases to show.")] = 12,
     lsi: Annotated[
         int | None,
@@ -33,6 +35,15 @@ def command(
     from retina.workflows.similar import find_similar
 
     search = find_similar(
-        image, manifest, out, data_dir=data, count=count, lsi=lsi, jobs=jobs, scheduler=scheduler
+        image,
+        manifest,
+        out,
+        data_dir=data,
+        columns=options.pairs("--column", column),
+        labels=options.pairs("--label", label),
+        count=count,
+        lsi=lsi,
+        jobs=jobs,
+        scheduler=scheduler,
     )
     typer.echo("\n".join(summary_lines(search, write_search(search, out))))

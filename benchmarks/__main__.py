@@ -51,7 +51,7 @@ def main() -> None:
 
 
 def _choose_blas_kernel() -> None:
-    """Older OpenBLAS builds, SPAMS's among them, fall back to a slow kernel on processors they do not know."""
+    """Older OpenBLAS builds, such as that of SPAMS, pick a slow kernel on processors they do not know."""
     from llvmlite.binding import get_host_cpu_features
 
     if get_host_cpu_features().get("avx512vl"):

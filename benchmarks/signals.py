@@ -11,7 +11,7 @@ from retina.core import KSVD
 
 @cache
 def patches(count: int, side: int = 8) -> np.ndarray:
-    """(count, 3 * side²) float32, shuffled: colour patches less their mean colour, with contrast evened out."""
+    """(count, 3 * side²) float32, shuffled: patches less their mean colour, with contrast evened out."""
     images = data.astronaut(), data.chelsea(), data.coffee(), data.retina()[250:1150:2, 250:1150:2]
     each = -(-count // len(images))
     found = np.vstack(

@@ -52,7 +52,8 @@ def machine_line() -> str:
     }
     return (
         f"retina {__version__}, Python {platform.python_version()}, {platform.system()}, "
-        f"{models[0] if models else platform.processor()} ({get_host_cpu_name()}), {thread_count(None)} cores. "
+        f"{models[0] if models else platform.processor()} ({get_host_cpu_name()}), "
+        f"{thread_count(None)} cores. "
         f"BLAS, on one thread: {', '.join(sorted(kernels))}. "
         "Times are the best of several runs; memory is the rise during one."
     )

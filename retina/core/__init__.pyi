@@ -12,6 +12,7 @@ from .ksvd import KSVD, MOD
 from .masked import masked_omp
 from .matching import MatchingPursuitCoder, matching_pursuit
 from .multilinear_pca import MultilinearPCA
+from .online import MiniBatchKSVD
 from .pooling import pool
 from .probabilistic_pca import ProbabilisticPCA
 from .robust_pca import RobustPCA
@@ -31,6 +32,7 @@ __all__ = [
     "KMeans",
     "LassoCoder",
     "MatchingPursuitCoder",
+    "MiniBatchKSVD",
     "MultilinearPCA",
     "OMPCoder",
     "ProbabilisticPCA",

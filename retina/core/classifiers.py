@@ -71,7 +71,7 @@ def class_atoms(
     """Starting atoms drawn from each class's own signals, and the class of each atom."""
     random = check_random_state(seed)
     counts = np.broadcast_to(counts, labels.max() + 1)
-    atoms = [initial_atoms(X[labels == label], count, random) for label, count in enumerate(counts)]
+    atoms = [initial_atoms(X[labels == label], count, random) for label, count in enumerate(counts) if count]
     return np.vstack(atoms), np.repeat(np.arange(len(counts)), counts)
 
 

@@ -18,7 +18,7 @@ MAX_ATOMS = 30_000
 """The Gram matrix of so many takes 3.6 GB in float32."""
 BLOCK = 96
 """Signals whose products with the atoms are held at once, so that they are still in cache when used."""
-_CHUNK = 32 * BLOCK
+_CHUNK = 64 * BLOCK
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

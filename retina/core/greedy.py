@@ -12,7 +12,18 @@ from retina.core.checks import check_amount, check_count
 from retina.core.coder import BLOCK, GramCoder, Slots, matching_precision, reject
 from retina.core.jit import kernel
 from retina.core.products import keep_larger, multiply, product_rows, winner
-from retina.core.simd import NARROW_BYTES, absolute, aligned_zeros, full, lanes, load, narrow, store, wide
+from retina.core.simd import (
+    NARROW_BYTES,
+    absolute,
+    aligned_zeros,
+    full,
+    if_greater,
+    lanes,
+    load,
+    narrow,
+    store,
+    wide,
+)
 
 # Both in units of the precision's epsilon, and relative, so that faint signals are coded like strong ones.
 NOISE = 8
@@ -76,7 +87,7 @@ class OMPCoder(GramCoder):
             group,
             product_rows(BLOCK, self._panels),
             aligned_zeros((limit, limit, n_lanes), X.dtype),
-            aligned_zeros((4, limit, n_lanes), X.dtype),
+            aligned_zeros((3, limit, n_lanes), X.dtype),
             *slots,
         )
         return slots
@@ -116,7 +127,7 @@ def _code_chunk(
 ) -> None:
     """The chosen atoms' Gram matrix is kept as L diag(p) L', with L in `lower`; last axes are lanes."""
     eps = np.finfo(X.dtype).eps
-    pivots, inverse_pivots, projections, weights = work[0], work[1], work[2], work[3]
+    inverse_pivots, projections, weights = work[0], work[1], work[2]
     floors = np.empty(group, X.dtype)
     zero, padded = wide(gram), panels.shape[0] * panels.shape[2]
     for block in range(0, len(X), BLOCK):
@@ -140,54 +151,59 @@ def _code_chunk(
                     atom, peak = winner(best, starts)
                     if step == 0:
                         floors[lane] = NOISE * eps * peak
-                    if peak > floors[lane] and excess[i] > 0:
-                        indices[i, step] = atom
-                        counts[i] += 1
+                    indices[i, step] = atom
+                    counts[i] += (peak > floors[lane]) & (excess[i] > 0)
 
                 for lane in range(size):
                     i = first + lane
-                    if counts[i] > step:
-                        atom = indices[i, step]
+                    going = counts[i] > step
+                    if going:
+                        atom = np.uint32(indices[i, step])
                         for j in range(step):
-                            lower[step, j, lane] = gram[indices[i, j], atom]
-                            if indices[i, j] == atom:
-                                counts[i] = step
+                            earlier = np.uint32(indices[i, j])
+                            lower[step, j, lane] = gram[earlier, atom]
+                            going &= earlier != atom
                         projections[step, lane] = correlations[i - block, atom]
-                _extend(lower, pivots, inverse_pivots, projections, weights, step)
+                    else:
+                        lower[step, :step, lane] = projections[step, lane] = 0
+                    inverse_pivots[step, lane] = going
+                _extend(lower, inverse_pivots, projections, weights, step, DEPENDENT * eps)
 
                 busy = False
                 for lane in range(size):
                     i = first + lane
-                    if counts[i] > step and not pivots[step, lane] > DEPENDENT * eps:
-                        counts[i] = step
-                    if counts[i] > step:
-                        busy = True
-                        excess[i] -= np.float64(projections[step, lane]) ** 2 * inverse_pivots[step, lane]
-                        for j in range(step + 1):
-                            values[i, j] = weights[j, lane] * scales[indices[i, j]]
+                    taken = inverse_pivots[step, lane] > 0
+                    busy |= taken
+                    counts[i] = min(counts[i], step + taken)
+                    excess[i] -= np.float64(projections[step, lane]) ** 2 * inverse_pivots[step, lane]
                 if not busy:
                     break
-            for i in range(first, first + size):
-                if not np.isfinite(correlations[i - block, 0] + floors[i - first]):
+            for lane in range(size):
+                i = first + lane
+                for j in range(counts[i]):
+                    values[i, j] = weights[j, lane] * scales[np.uint32(indices[i, j])]
+                if not np.isfinite(correlations[i - block, 0] + floors[lane]):
                     reject(indices, values, counts, i)
 
 
 @kernel(inline="always")
 def _extend(
     lower: np.ndarray,
-    pivots: np.ndarray,
     inverse_pivots: np.ndarray,
     projections: np.ndarray,
     weights: np.ndarray,
     step: int,
+    least_pivot: float,
 ) -> None:
     """Add an atom to every lane's factorisation and solve for the least-squares `weights`.
 
     On entry `lower[step]` holds its products with the earlier atoms and `projections[step]` with the signal.
+    `inverse_pivots[step]` is 1, or 0 for a lane that takes no atom. It is 0 on exit for that lane and for one
+    whose atom is dependent, which leaves their weights as they were.
     """
     zero = narrow(lower)
     n, stride = lanes(zero), lower.shape[1] * lanes(zero)
-    pivot, projection = full(zero, 1), load(projections, step * n, zero)
+    pivot, projection = load(inverse_pivots, step * n, zero), load(projections, step * n, zero)
     for j in range(step):
         overlap = load(lower, step * stride + j * n, zero)
         for m in range(j):
@@ -197,8 +213,7 @@ def _extend(
         store(lower, step * stride + j * n, factor)
         pivot -= factor * overlap
         projection -= factor * load(projections, j * n, zero)
-    store(pivots, step * n, pivot)
-    store(inverse_pivots, step * n, full(zero, 1) / pivot)
+    store(inverse_pivots, step * n, if_greater(pivot, full(zero, least_pivot), full(zero, 1) / pivot, zero))
     store(projections, step * n, projection)
     for j in range(step, -1, -1):
         weight = load(projections, j * n, zero) * load(inverse_pivots, j * n, zero)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
 from retina.core import updates
-from retina.core.checks import as_atoms, check_amount, check_count
+from retina.core.checks import as_atoms, check_amount
 from retina.core.coder import unit_rows
 from retina.core.greedy import OMPCoder
 from retina.core.learner import FLOATS, AtomLearner, Progress, initial_atoms, moderate
@@ -23,6 +23,7 @@ class _Alternating(AtomLearner):
         n_nonzero_coefs: int | None = None,
         *,
         coding_tol: float | None = None,
+        relaxation: float = 1.7,
         max_iter: int = 10,
         tol: float | None = None,
         dict_init: ArrayLike | None = None,
@@ -32,6 +33,7 @@ class _Alternating(AtomLearner):
         self.n_components = n_components
         self.n_nonzero_coefs = n_nonzero_coefs
         self.coding_tol = coding_tol
+        self.relaxation = relaxation
         self.max_iter = max_iter
         self.tol = tol
         self.dict_init = dict_init
@@ -41,19 +43,27 @@ class _Alternating(AtomLearner):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         signals, scale = moderate(validate_data(self, X, dtype=FLOATS, order="C"))
         update = self._update()
+        if not 0 < (relaxation := check_amount(self.relaxation, "relaxation")) < 2:
+            raise ValueError(f"relaxation must lie between 0 and 2, not {relaxation}.")
         atoms = self._start(signals, check_random_state(self.random_state))
-        residuals = np.empty_like(signals)
+        residuals, moves = np.empty_like(signals), np.zeros_like(atoms)
         progress = Progress(self)
         # One BLAS thread, because its rounding changes with their number.
         with threadpool_limits(1, "blas"):
             for _ in progress:
+                start = unit_rows(atoms + (relaxation - 1) * moves)
+                atoms = start.copy()
                 codes = self._coder(atoms, scale)(signals, self.n_jobs)
                 updates.residuals_of(signals, codes, atoms, residuals)
                 update(atoms, codes, residuals)
                 left = np.einsum("ij,ij->i", residuals, residuals)
                 progress.record(left.sum(dtype=np.float64))
-                usage = np.bincount(codes.indices, codes.data**2, len(atoms))
-                updates.replace_useless(atoms, usage, residuals, left)
+                moves = atoms - start
+                moves[
+                    updates.replace_useless(
+                        atoms, updates.usage_of(codes), residuals, left, codes.nnz / len(left)
+                    )
+                ] = 0
         self.components_ = atoms
         self.error_ = scale * np.sqrt(np.array(progress.history) / signals.size)
         self.n_iter_ = len(progress.history)
@@ -61,8 +71,7 @@ class _Alternating(AtomLearner):
 
     def _start(self, X: np.ndarray, random: np.random.RandomState) -> np.ndarray:
         if self.dict_init is None:
-            n_atoms = X.shape[1] if self.n_components is None else self.n_components
-            return initial_atoms(X, check_count(n_atoms, "n_components"), random)
+            return initial_atoms(X, self.n_components, random)
         atoms = as_atoms(self.dict_init)
         if atoms.shape != (expected := (self.n_components or len(atoms), X.shape[1])):
             raise ValueError(f"dict_init must have shape {expected}, not {atoms.shape}.")
@@ -90,6 +99,9 @@ class KSVD(_Alternating):
         When coding stops: `n_nonzero_coefs` and `tol` of `omp`.
     exact
         Update by the first singular vectors, not by one power iteration towards them. Slower, rarely better.
+    relaxation
+        Each pass starts from the atoms' last move stretched by this factor, which about halves the passes
+        needed. 1 is the published algorithm.
     max_iter, tol
         Passes over X. With `tol`, stop once a pass changes the squared error by less than this share, and
         warn if none does.
@@ -112,6 +124,7 @@ class KSVD(_Alternating):
         *,
         coding_tol: float | None = None,
         exact: bool = False,
+        relaxation: float = 1.7,
         max_iter: int = 10,
         tol: float | None = None,
         dict_init: ArrayLike | None = None,
@@ -122,6 +135,7 @@ class KSVD(_Alternating):
             n_components,
             n_nonzero_coefs,
             coding_tol=coding_tol,
+            relaxation=relaxation,
             max_iter=max_iter,
             tol=tol,
             dict_init=dict_init,

@@ -52,8 +52,9 @@ def moderate(X: np.ndarray) -> tuple[np.ndarray, float]:
     return np.ldexp(X, -exponent), float(np.ldexp(1.0, exponent))
 
 
-def initial_atoms(X: np.ndarray, n_atoms: int, random: np.random.RandomState) -> np.ndarray:
+def initial_atoms(X: np.ndarray, n_atoms: int | None, random: np.random.RandomState) -> np.ndarray:
     """Random non-zero signals at unit length, and random directions if there are too few."""
+    n_atoms = X.shape[1] if n_atoms is None else check_count(n_atoms, "n_components")
     usable = np.flatnonzero(inverse_norms(X))
     chosen = X[random.choice(usable, min(n_atoms, len(usable)), replace=False)]
     extra = random.standard_normal((n_atoms - len(chosen), X.shape[1])).astype(X.dtype)

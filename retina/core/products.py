@@ -15,12 +15,14 @@ from retina.core.simd import (
     WIDE_BYTES,
     aligned_zeros,
     full,
+    half_wide,
     if_greater,
     lane_numbers,
     lanes,
     largest,
     load,
     narrow,
+    prefetch,
     smallest,
     store,
     wide,
@@ -54,15 +56,19 @@ def multiply(X: np.ndarray, panels: np.ndarray, n_atoms: int, out: np.ndarray) -
     """Write `X @ atoms.T` into the first rows of `out`."""
     width = panels.shape[2]
     for panel in range(len(panels)):
-        remaining = n_atoms - panel * width
-        if remaining > width - lanes(narrow(out)):
+        # The last panel is seldom full, and narrower vectors skip most of its padding.
+        column, used = 0, min(width, n_atoms - panel * width)
+        if used > width - lanes(narrow(out)):
             _multiply_columns(X, panels, panel, 0, wide(out), out)
-        else:
-            for column in range(0, remaining, lanes(narrow(out))):
-                _multiply_columns(X, panels, panel, column, narrow(out), out)
+            continue
+        if used > lanes(narrow(out)):
+            _multiply_columns(X, panels, panel, 0, half_wide(out), out)
+            column = width // 2
+        if used > column:
+            _multiply_columns(X, panels, panel, column, narrow(out), out)
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _multiply_columns(
     X: np.ndarray, panels: np.ndarray, panel: int, column: int, zero: Any, out: np.ndarray
 ) -> None:
@@ -75,6 +81,7 @@ def _multiply_columns(
         s0 = s1 = s2 = s3 = s4 = s5 = zero
         for f in range(n_features):
             atoms = load(panels, (panel * n_features + f) * width + column, zero)
+            prefetch(X, (r0 + 6) * n_features + 6 * f, narrow(X))
             s0 += atoms * full(zero, X[r0, f])
             s1 += atoms * full(zero, X[r1, f])
             s2 += atoms * full(zero, X[r2, f])

@@ -81,6 +81,15 @@ class _Code:
         self.builder.store(vector, self.address(array, offset, vector.type), align=1)
         return self.context.get_dummy_value()
 
+    def prefetch(self, array: Any, offset: Any, like: Any) -> Any:
+        first, word = self.address(array, offset, ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [first.type, word, word, word])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        for byte in range(0, like.type.count * self.kinds[0].dtype.bitwidth // 8, CACHE_LINE):
+            line = self.builder.gep(first, [word(byte)])
+            self.builder.call(function, [line, word(0), word(3), word(1)])  # To read, to keep, data.
+        return self.context.get_dummy_value()
+
     def full(self, like: Any, number: Any) -> Any:
         number = self.context.cast(self.builder, number, self.kinds[1], self.kinds[0].dtype)
         first = self.builder.insert_element(like.type(ir.Undefined), number, ir.IntType(32)(0))
@@ -115,10 +124,13 @@ def _first(kind: Any, *_: Any) -> Any:
 
 narrow, wide = zero_of(NARROW_BYTES), zero_of(WIDE_BYTES)
 """`narrow(array)`, `wide(array)`: a zero vector of the array's type, to pass as `like`."""
+half_wide = zero_of(WIDE_BYTES // 2)
 lanes = _operation(lambda v: types.intp, lambda code, v: code.result(v.type.count), 1)
 lane_numbers = _operation(_first, lambda code, v: v.type([float(i) for i in range(v.type.count)]), 1)
 load = _operation(lambda array, offset, like: like, _Code.load, 3)
 store = _operation(lambda array, offset, vector: types.none, _Code.store, 3)
+prefetch = _operation(lambda array, offset, like: types.none, _Code.prefetch, 3)
+"""Ask for what `load` will need later. Any offset is harmless."""
 full = _operation(_first, _Code.full, 2)
 if_greater = _operation(_first, _Code.if_greater, 4)
 """`if_greater(a, b, then, otherwise)`, lane by lane."""

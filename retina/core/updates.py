@@ -9,8 +9,9 @@ from retina.core.coder import unit_rows
 from retina.core.jit import kernel
 from retina.core.products import add_scaled, dot, pack, products
 
-DUPLICATE = 0.99
-"""Atoms whose cosine exceeds this are one atom twice."""
+# Two atoms are duplicates if they are this alike and merging them would add little error, as a share of
+# the error per atom. Likeness alone would condemn most atoms of signals that share a large mean.
+_LIKE_COSINE, _LITTLE_ERROR = 0.99, 0.1
 
 
 def residuals_of(X: np.ndarray, codes: csr_array, atoms: np.ndarray, out: np.ndarray) -> None:
@@ -62,27 +63,41 @@ def descend_atoms(atoms: np.ndarray, usage: np.ndarray, pull: np.ndarray) -> Non
             atom[:] = best / length
 
 
-def replace_useless(atoms: np.ndarray, usage: np.ndarray, residuals: np.ndarray, errors: np.ndarray) -> None:
-    """Point unused atoms, and the less used of two duplicates, at what the worst-coded signals lack."""
+def usage_of(codes: csr_array) -> np.ndarray:
+    """The energy of each atom's weights."""
+    return np.bincount(codes.indices, codes.data**2, codes.shape[1]).astype(np.float64)
+
+
+def replace_useless(
+    atoms: np.ndarray, usage: np.ndarray, residuals: np.ndarray, errors: np.ndarray, sparsity: float
+) -> np.ndarray:
+    """Point unused atoms, and the less used of two duplicates, at what the worst-coded signals lack.
+
+    `sparsity` is the mean number of atoms in a code: the more there are, the better the rest make up for a
+    merge. Returns the atoms replaced.
+    """
     order = np.argsort(-usage, kind="stable")
     ranked = atoms[order]
     cosines = products(ranked, pack(ranked), len(ranked))
-    useless = order[_repeats(cosines) | (usage[order] == 0)]
+    nearest = _closest_earlier(cosines)
+    cheap = usage[order] * (1 - nearest**2) <= _LITTLE_ERROR * sparsity**2 * errors.sum() / len(atoms)
+    useless = order[(usage[order] == 0) | (cheap & (nearest > _LIKE_COSINE))]
     if len(useless):
         worst = np.argsort(-errors, kind="stable")[: len(useless)]
         worst = worst[errors[worst] > 0]
-        atoms[useless[: len(worst)]] = unit_rows(residuals[worst])
+        useless = useless[: len(worst)]
+        atoms[useless] = unit_rows(residuals[worst])
+    return useless
 
 
 @kernel
-def _repeats(cosines: np.ndarray) -> np.ndarray:
-    repeats = np.zeros(len(cosines), np.bool_)
+def _closest_earlier(cosines: np.ndarray) -> np.ndarray:
+    closest = np.zeros(len(cosines))
     for i in range(len(cosines)):
-        found = False
         for j in range(i):
-            found |= abs(cosines[i, j]) > DUPLICATE
-        repeats[i] = found
-    return repeats
+            if abs(cosines[i, j]) > _LIKE_COSINE:
+                closest[i] = max(closest[i], abs(cosines[i, j]))
+    return closest
 
 
 @kernel(fastmath=True)

@@ -1,6 +1,7 @@
 """Each descriptor beside its fastest peer or a floor, on scikit-image's CC0 fundus photograph.
 
-Our side is the whole of `describe`. Peers are handed the patch positions and the green channel for nothing.
+Peers are handed the patch positions and the green channel. Our side is the whole of `describe`, which finds
+them itself; dense SIFT is also timed on the same inputs as OpenCV.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from skimage import data, feature
 
 from benchmarks.harness import Case, Side
+from retina.features import sift
 from retina.features.describe import describe
 from retina.features.flatten import BACKGROUND_SIGMA, LOG, flatten
 from retina.features.keypoints import detection_image
@@ -108,10 +110,12 @@ def _sift(field: Field, **keys: int) -> Case:
     keypoints = [
         cv2.KeyPoint(x, y, settings.patch_size / 6, 0) for x, y in _centres(field, settings).tolist()
     ]
+    corners = (_centres(field, settings) - settings.patch_size // 2).astype(np.int32)
     expected = peer.compute(green, keypoints)[1]
     sides = [
-        _ours(field, settings),
+        Side("retina", lambda: sift.extract(green, corners, settings.patch_size)),
         Side("OpenCV", lambda: peer.compute(green, keypoints)[1], _near(expected, 1e-6)),
+        Side("retina, also laying the grid", _ours(field, settings).run),
     ]
     name = f"Dense SIFT, patch {settings.patch_size}, stride {settings.stride}"
     return _case(name, field, sides, _near(expected / 512, 0.001))

@@ -4,10 +4,13 @@ Each Dask thread passes its tasks to a `WorkerProcess` of its own. Tasks then ru
 one machine, and one that crashes cannot take down a Dask worker with the tasks and results that it holds.
 """
 
+import math
 import pickle
 import sys
 import threading
+import time
 import uuid
+from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -20,10 +23,14 @@ from retina.workflows.worker_process import Crashed, Job, Reply, WorkerProcess
 Task = TypeVar("Task")
 
 _CONNECT_SECONDS = 10
-_TASKS_PER_THREAD = 4
+_PARCELS_PER_THREAD = 3  # enough to hide the trips to the scheduler
+# Dask spends milliseconds on each submission, so one image at a time would keep only a few cores busy.
+_PARCEL_SECONDS, _PARCEL_TASKS, _PARCEL_BYTES = 0.5, 32, 4 << 20
 
 # On a Dask worker: each thread's process, with the run that it belongs to.
 _processes: dict[int, tuple[str, WorkerProcess]] = {}
+_ended_runs: set[str] = set()
+_lock = threading.Lock()
 
 
 class Cluster:
@@ -56,42 +63,56 @@ class Cluster:
             print(f"Waiting for workers to join {self._address}.", file=sys.stderr)
         # A task rather than scattered data: the scheduler can make it again if the worker holding it dies.
         shared = self._client.submit(pickle.loads, pickle.dumps((__version__, self._run, job)), pure=False)
-        in_flight: dict[Any, Task] = {}
+        in_flight: dict[Any, tuple[list[Task], str | None]] = {}
+        held: Counter[str | None] = Counter()
         finished = distributed.as_completed(loop=self._client.loop)
+        size = 1
         try:
             while True:
-                room = _TASKS_PER_THREAD * max(1, self._threads()) - len(in_flight)
-                for task in islice(tasks, max(0, room)):
-                    future = self._client.submit(_relay, shared, pickle.dumps(task), pure=False)
-                    in_flight[future] = task
+                threads = self._threads() or {None: 1}
+                for _ in range(_PARCELS_PER_THREAD * sum(threads.values()) - len(in_flight)):
+                    parcel, pickled = _pack(tasks, size)
+                    if not parcel:
+                        break
+                    # Left to itself, Dask piles the work on the worker that made `shared`.
+                    place = min(threads, key=lambda worker: held[worker] / threads[worker])
+                    wish = {"workers": [place], "allow_other_workers": True} if place else {}
+                    future = self._client.submit(_relay, shared, pickled, pure=False, **wish)
+                    in_flight[future] = (parcel, place)
+                    held[place] += 1
                     finished.add(future)
                 if not in_flight:
                     return
                 for future in finished.next_batch():
-                    yield in_flight.pop(future), self._reply(future)
+                    parcel, place = in_flight.pop(future)
+                    held[place] -= 1
+                    replies, seconds = self._result(future, len(parcel))
+                    fitting = int(len(parcel) * _PARCEL_SECONDS / max(seconds, 1e-6))
+                    size = max(1, min(fitting, 2 * len(parcel), _PARCEL_TASKS))
+                    yield from zip(parcel, replies, strict=True)
         finally:
             for future in in_flight:
                 future.release()
 
-    def _threads(self) -> int:
-        """Asked again and again, because workers join and leave while a queue system has them."""
+    def _threads(self) -> dict[str | None, int]:
+        """By worker. Asked again and again, because a queue system adds and removes workers."""
         try:
-            return sum(self._client.nthreads().values())
+            return dict(self._client.nthreads())
         except Exception as error:
             raise self._failure(error) from error
 
-    def _reply(self, future: Any) -> Reply:
+    def _result(self, future: Any, count: int) -> tuple[list[Reply], float]:
         from distributed import KilledWorker
 
         try:
-            reply: Reply = future.result()
+            result: tuple[list[Reply], float] = future.result()
         except KilledWorker:
-            return Crashed("several cluster workers died while running it")
+            return [Crashed("several cluster workers died while running it")] * count, math.inf
         except RetinaError:
             raise
         except Exception as error:
             raise self._failure(error) from error
-        return reply
+        return result
 
     def _failure(self, error: Exception) -> RetinaError:
         return RetinaError(
@@ -100,33 +121,55 @@ class Cluster:
         )
 
 
-def _relay(shared: tuple[str, str, Job], task: bytes) -> Reply:
+def _pack(tasks: Iterator[Task], count: int) -> tuple[list[Task], list[bytes]]:
+    parcel, pickled = [], []
+    for task in islice(tasks, count):
+        parcel.append(task)
+        pickled.append(pickle.dumps(task, pickle.HIGHEST_PROTOCOL))
+        if sum(map(len, pickled)) > _PARCEL_BYTES:
+            break
+    return parcel, pickled
+
+
+def _relay(shared: tuple[str, str, Job], tasks: list[bytes]) -> tuple[list[Reply], float]:
+    """Run on a Dask worker. Returns the replies, and the seconds that they took."""
     version, run, job = shared
     if version != __version__:
         raise RetinaError(
             f"A cluster worker has retina {__version__} and this machine has {version}. "
             "Install the same version everywhere."
         )
+    start = time.monotonic()
+    return [_answer(run, job, task) for task in tasks], time.monotonic() - start
+
+
+def _answer(run: str, job: Job, task: bytes) -> Reply:
     thread = threading.get_ident()
-    if thread in _processes and _processes[thread][0] != run:
-        _processes.pop(thread)[1].stop()
+    reply: Reply = Crashed("the run has ended")
     for _attempt in range(2):
-        if thread not in _processes:
-            _processes[thread] = (run, WorkerProcess())
-        process = _processes[thread][1]
+        with _lock:
+            if run in _ended_runs:
+                break
+            if thread in _processes and _processes[thread][0] != run:
+                _processes.pop(thread)[1].stop()
+            if thread not in _processes:
+                _processes[thread] = (run, WorkerProcess())
+            process = _processes[thread][1]
         process.send(job, task)
         reply = process.receive()
         if not isinstance(reply, Crashed):
             break
         process.stop()
-        run_ended = _processes.pop(thread, None) is None
-        if reply.timed_out or run_ended:
+        with _lock:
+            _processes.pop(thread, None)
+        if reply.timed_out:
             break
     return reply
 
 
 def _end_run(run: str) -> None:
-    for thread, (owner, process) in list(_processes.items()):
-        if owner == run:
-            _processes.pop(thread, None)
-            process.stop()
+    with _lock:
+        _ended_runs.add(run)
+        for thread, (owner, _) in list(_processes.items()):
+            if owner == run:
+                _processes.pop(thread)[1].stop()

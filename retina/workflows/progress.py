@@ -8,6 +8,7 @@ from typing import Self
 _REDRAW_SECONDS = 0.2
 _FIRST_LINE_SECONDS = 5.0
 _LONGEST_SILENCE_SECONDS = 60.0
+_START_UP_SECONDS = 60.0
 
 
 def say(message: str) -> None:
@@ -18,7 +19,7 @@ def say(message: str) -> None:
 def duration(seconds: float) -> str:
     minutes = round(seconds / 60)
     if seconds < 90:
-        return f"{seconds:.0f} s"
+        return f"{seconds:.0f} s" if seconds >= 1 else "under 1 s"
     return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
 
@@ -60,7 +61,8 @@ class Progress:
                 refresh_per_second=4,
                 redirect_stdout=False,
             )
-            self._task = self._bar.add_task(self._title, total=self._total, completed=self._done, state="")
+            self._task = self._bar.add_task(self._title, total=self._total, state="")
+            self._show(self._amount())
             self._bar.start()
         return self
 
@@ -77,7 +79,7 @@ class Progress:
         if self._quiet or now < self._due or self._done >= self._total:
             return
         left = self.seconds_left()
-        self._show(self._amount() + ("" if left is None else f", about {duration(left)} left"))
+        self._show(self._amount() + ("" if left is None else f", about {duration(max(1, left))} left"))
         if not self._on_terminal:
             self._interval = min(2 * self._interval, _LONGEST_SILENCE_SECONDS)
         self._due = now + self._interval
@@ -87,6 +89,8 @@ class Progress:
         # The first step also pays for start-up and compiling, so leave it out once enough others are known.
         if self._first_step and self._done - done_then >= 10 * (self._first_step[1] - done_then):
             since, done_then = self._first_step
+        elif self._done - done_then < 0.1 * (self._total - done_then) and now - since < _START_UP_SECONDS:
+            return None
         if self._done <= done_then:
             return None
         return (now - since) / (self._done - done_then) * max(0, self._total - self._done)

@@ -9,8 +9,11 @@ from contextlib import contextmanager
 import pandas as pd
 import pytest
 
+from retina.data.synthetic import make_samples
 from retina.errors import RetinaError
 from retina.workflows import screening
+from retina.workflows.config import load_config
+from retina.workflows.study import run_study
 from retina.workflows.workers import Workers
 from tests.screening.fakes import CRASHES, FarScreener
 
@@ -67,9 +70,25 @@ def test_screening_gives_the_same_rows_although_a_worker_dies(clinic, cluster, m
     assert (clinic.out / "evidence.csv").read_bytes() == (clinic.root / "here/evidence.csv").read_bytes()
 
 
-def test_exceptions_come_back_from_the_cluster(cluster):
-    with Workers(scheduler=cluster.scheduler_address) as workers, pytest.raises(ValueError, match="seven"):
-        list(workers.map(int, ["seven"]))
+def test_a_study_gives_the_same_predictions_although_a_worker_dies(tmp_path, cluster):
+    make_samples(tmp_path, patients_per_class=3)
+    (tmp_path / "study.toml").write_text(
+        'manifest = "manifest.csv"\nfolds = 3\naudit = false\n[statistics]\nresamples = 200\n'
+        "[arms.ksvd]\natoms = 8\nsamples = 500\niterations = 2\nstride = 8\nscales = [1]\n"
+    )
+    config = load_config(tmp_path / "study.toml")
+    run_study(config, tmp_path / "here", jobs=1)
+    with killing_a_busy_worker(cluster):
+        run_study(config, tmp_path / "there", scheduler=cluster.scheduler_address)
+    here, there = ((tmp_path / name / "predictions.csv").read_text() for name in ("here", "there"))
+    assert here == there and here.count("ksvd") == 18
+
+
+def test_each_result_and_exception_comes_back_from_the_cluster(cluster):
+    with Workers(scheduler=cluster.scheduler_address) as workers:
+        assert sorted(workers.map(str, range(300))) == [(n, str(n)) for n in range(300)]
+        with pytest.raises(ValueError, match="seven"):
+            list(workers.map(int, ["seven"]))
 
 
 def test_without_dask_the_remedy_is_named(monkeypatch):

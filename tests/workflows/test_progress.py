@@ -14,13 +14,14 @@ def test_time_left_ignores_start_up_and_earlier_runs_and_logs_stay_short(capsys)
                 assert progress.seconds_left() == pytest.approx(300)
     lines = capsys.readouterr().err.splitlines()
     assert 5 < len(lines) < 15
-    assert all(line.endswith("left") for line in lines[:-1])
+    assert lines[0] == "Screening: 101 of 1,100"
+    assert all(line.endswith("left") for line in lines[1:-1])
     assert lines[-1] == "Screening: 1,100 of 1,100 in 9 min"
 
 
 def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    with Progress("Fitting [a]", 2.5) as progress:
+    with Progress("Fitting [a]", 2.5, done=1) as progress:
         progress.advance(2.5)
     shown = capsys.readouterr().err
     assert "Fitting [a]" in shown and "100%" in shown

@@ -80,7 +80,8 @@ class Folder:
 
     def start_afresh(self) -> None:
         self._set_aside(RESULTS)
-        for name in (PAGE, RECORD, EVIDENCE):
+        self._set_aside_edited_tables()
+        for name in (PAGE, RECORD, WORKBOOK, EVIDENCE):
             (self.path / name).unlink(missing_ok=True)
         self.journal.forget_all()
         shutil.rmtree(self.path / THUMBNAILS, ignore_errors=True)
@@ -90,16 +91,19 @@ class Folder:
         gone = {digest: status for digest, status in self.journal.statuses() if digest not in digests}
         if SCORED in gone.values():
             self._set_aside(RESULTS)
-        for name in (RESULTS, WORKBOOK, EVIDENCE):
-            table = self.path / name
-            if table.exists() and digest_of_file(table) != self.journal.note(name):  # someone added notes
-                self._set_aside(name)
+        self._set_aside_edited_tables()
         for digest in gone:
             (self.path / thumbnail_name(digest)).unlink(missing_ok=True)
             self.journal.forget(digest)
 
     def wrote(self, name: str) -> None:
         self.journal.set_note(name, digest_of_file(self.path / name))
+
+    def _set_aside_edited_tables(self) -> None:
+        for name in (RESULTS, WORKBOOK, EVIDENCE):
+            table = self.path / name
+            if table.exists() and digest_of_file(table) != self.journal.note(name):
+                self._set_aside(name)
 
     def _set_aside(self, name: str) -> None:
         table = self.path / name

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from retina.cli import options
+from retina.cli import options, studies
 from retina.errors import RetinaError
 
 
@@ -36,10 +36,9 @@ def command(
     If it is interrupted, run the same command again to carry on.
     """
     from retina.reporting.screen_report import summary_lines, write_report
-    from retina.workflows.progress import say
     from retina.workflows.screening import screen_files
 
-    try:
+    with studies.resumable():
         summary = screen_files(
             paths,
             out,
@@ -50,9 +49,6 @@ def command(
             key=key,
             draw_page=write_report,
         )
-    except KeyboardInterrupt:
-        say("Stopped. Finished rows are kept: run the same command again to carry on.")
-        raise typer.Exit(130) from None
     text = "\n".join(summary_lines(summary, out))
     if not summary.statuses["scored"]:
         raise RetinaError(f"Nothing could be scored.\n{text}")

@@ -1,0 +1,38 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+from typer.testing import CliRunner
+
+from retina.cli.app import app
+from retina.data.synthetic import make_samples
+
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+LESS_WORK = "[defaults]\nsamples = 1000\niterations = 2\nstride = 6\nscales = [1]\n"
+
+
+def test_the_tutorials_commands_lead_from_photographs_to_a_screening(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, (folder, patients) in enumerate([("photos", 5), ("other-clinic", 1)]):
+        make_samples(Path(folder), patients, seed).rename(Path(folder, "labels.csv"))
+    shutil.copytree("other-clinic/images", "new-photos")
+
+    for block in re.findall(r"```sh\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL):
+        for line in block.splitlines():
+            program, *arguments = shlex.split(line)
+            result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+            assert program == "retina" and result.exit_code == 0, result.output
+            if arguments[0] == "init":
+                config = Path("study.toml")
+                config.write_text(config.read_text().replace("\n[defaults]\n", f"\n{LESS_WORK}"))
+
+    for folder in ("study", "study-to-share", "external", "screening"):
+        assert Path(folder, "report.html").is_file()
+    assert set(pd.read_csv("study/predictions.csv").arm) == {"ksvd", "bow", "lesion-blind"}
+    # The new photographs are the other clinic's, so screening and evaluation must agree on them.
+    evaluated = pd.read_csv("external/predictions.csv").sort_values("path", ignore_index=True)
+    screened = pd.read_csv("screening/results.csv")
+    assert len(screened) == 6 and list(screened.label) == list(evaluated.predicted)
+    pd.testing.assert_frame_equal(screened.filter(regex="^p_"), evaluated.filter(regex="^p_"), atol=1e-4)

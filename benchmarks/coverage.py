@@ -1,10 +1,11 @@
 """Do the 95% intervals cover the truth, and are equal arms rarely called different?
 
-    python benchmarks/coverage.py [--studies 1000] [--resamples 500] [SCENARIO ...]
+    python benchmarks/coverage.py [--studies 1000] [--resamples 300] [SCENARIO ...]
 
 Each simulated study draws patients with one or two eyes. Fellow eyes mostly share their class and much of
 their difficulty; arms and repeats share the difficulty of each eye. The truth is the value in a very
-large draw from the same population.
+large draw from the same population. In the fitted scenarios, which add the luck of the training folds, it
+is the mean over the studies.
 """
 
 import argparse
@@ -29,6 +30,8 @@ class Scenario:
     """How far the true class's score stands above the others, in standard deviations."""
     fellow_correlation: float = 0.8
     repeats: int = 1
+    features: int = 0
+    """If not 0, each arm is really fitted in 5 folds, on this many features of its own."""
 
 
 SCENARIOS = {
@@ -41,6 +44,8 @@ SCENARIOS = {
     "near-chance": Scenario(separation=0.2),
     "independent-eyes": Scenario(fellow_correlation=0.0),
     "repeated": Scenario(patients=200, repeats=5),
+    "fitted": Scenario(features=20, separation=2.0),
+    "fitted-weak": Scenario(features=100, separation=1.2),
 }
 
 
@@ -51,48 +56,65 @@ def draw_study(scenario: Scenario, rng: np.random.Generator, n_arms: int = 2) ->
     shared, own = (rng.choice(n_classes, n, p=scenario.prevalence) for n in (scenario.patients, len(patient)))
     truth = np.where(rng.random(len(patient)) < 0.9, shared[patient], own)
 
-    def noise() -> np.ndarray:
-        of_patient, of_eye = rng.normal(size=(2, len(patient), n_classes))
+    def noise(width: int = n_classes) -> np.ndarray:
+        of_patient, of_eye = rng.normal(size=(2, len(patient), width))
         correlation = scenario.fellow_correlation
         return correlation**0.5 * of_patient[patient] + (1 - correlation) ** 0.5 * of_eye
 
-    difficulty, image = noise(), np.tile(np.arange(len(patient)), scenario.repeats)
-    arms = []
-    for _ in range(n_arms):
+    difficulty = noise()
+
+    def given_scores() -> np.ndarray:
         steady = scenario.separation * np.eye(n_classes)[truth] + 0.5**0.5 * difficulty + 0.35**0.5 * noise()
-        scores = np.vstack([steady + 0.15**0.5 * noise() for _ in range(scenario.repeats)])
-        probabilities = softmax(scenario.separation * scores, axis=1)
-        classes = tuple("abcdefgh"[:n_classes])
-        arms.append(
-            Outcomes(classes, truth[image], scores.argmax(axis=1), probabilities, image, patient[image])
+        return scenario.separation * np.vstack(
+            [steady + 0.15**0.5 * noise() for _ in range(scenario.repeats)]
         )
-    return arms
+
+    def fitted_scores() -> np.ndarray:
+        """Nearest class mean."""
+        features = noise(scenario.features)
+        features[:, :n_classes] *= 0.5**0.5
+        features[:, :n_classes] += scenario.separation * np.eye(n_classes)[truth] + 0.5**0.5 * difficulty
+        scores = np.empty((len(patient), n_classes))
+        for held_out in (patient % 5 == fold for fold in range(5)):
+            means = np.array([features[~held_out & (truth == k)].mean(axis=0) for k in range(n_classes)])
+            scores[held_out] = features[held_out] @ means.T - (means**2).sum(axis=1) / 2
+        return scores
+
+    classes, image = tuple("abcdefgh"[:n_classes]), np.tile(np.arange(len(patient)), scenario.repeats)
+    arms = [fitted_scores() if scenario.features else given_scores() for _ in range(n_arms)]
+    return [
+        Outcomes(classes, truth[image], scores.argmax(axis=1), softmax(scores, axis=1), image, patient[image])
+        for scores in arms
+    ]
 
 
 def simulate(scenario: Scenario, studies: int, resamples: int, seed: int = 0) -> tuple[pd.Series, pd.Series]:
     """The coverage of each class and metric, and how often two equal arms are called different."""
     rng = np.random.default_rng(seed)
-    population = draw_study(replace(scenario, patients=200_000, repeats=1), rng, n_arms=1)[0]
-    truth = measure(population, SPECIFICITY)
-    covered, different = [], []
+    tables, different = [], []
     for study in range(studies):
         weights = resample_patients(scenario.patients, resamples, seed=study)
         first, second = (estimate(arm, weights, SPECIFICITY) for arm in draw_study(scenario, rng))
-        for found in (first, second):
-            intervals = {key: found.interval(key) for key in truth}
-            covered.append(
-                {key: low <= truth[key] <= high for key, (low, high) in intervals.items() if low <= high}
-            )
-        table = compare({"first": first, "second": second}, [("first", "second")]).set_index("metric")
-        different.append({**(table["p"] < 0.05), "either, corrected": (table["p_holm"] < 0.05).any()})
-    return pd.DataFrame(covered).astype(float).mean(), pd.DataFrame(different).mean()
+        tables += [first.table(), second.table()]
+        tests = compare({"first": first, "second": second}, [("first", "second")])
+        by_metric = dict(zip(tests["metric"], tests["p"] < 0.05, strict=True))
+        different.append(by_metric | {"either, corrected": (tests["p_holm"] < 0.05).any()})
+
+    found = pd.concat(tables).dropna().set_index(["class", "metric"])
+    if scenario.features:
+        truth = found["value"].groupby(level=[0, 1]).mean()
+    else:
+        population = draw_study(replace(scenario, patients=200_000, repeats=1), rng, n_arms=1)[0]
+        truth = pd.Series(measure(population, SPECIFICITY))
+    covered = truth.reindex(found.index).between(found["ci_low"], found["ci_high"])
+    return covered.groupby(level=[0, 1], sort=False).mean(), pd.DataFrame(different).mean()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=", ".join(SCENARIOS))
     parser.add_argument("--studies", type=int, default=1000)
-    parser.add_argument("--resamples", type=int, default=500)
+    parser.add_argument("--resamples", type=int, default=300)
     options = parser.parse_args()
     report = {}
     for name in options.scenarios or SCENARIOS:

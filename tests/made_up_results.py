@@ -10,7 +10,7 @@ CLASSES = ("normal", "exudates", "drusen")
 
 
 def made_up_study(arms, classes=CLASSES, counts=(60, 24, 36), folds=3, repeats=1, **record):
-    """Predictions, record and images. `arms` pairs each arm, or its name, with how well it separates classes."""
+    """Predictions, record and images. `arms` pairs each arm, or its name, with how good it is."""
     rng = np.random.default_rng(0)
     truth = np.repeat(np.arange(len(classes)), counts)
     patient = np.arange(len(truth)) // 2

@@ -17,7 +17,7 @@ GIVEN_AWAY = 0.9
 _BALANCED = (OVERALL, "balanced_accuracy")
 _REMEDY = (
     "Something other than lesions, such as the camera or the clinic, gives the class away, so these figures "
-    "do not show that lesions are detected. Draw every class from the same sources."
+    "may not come from lesions at all. Draw every class from the same sources."
 )
 
 
@@ -53,4 +53,4 @@ def audit(estimates: Mapping[str, Estimates], *, blind: str, best: str) -> Verdi
             f"{facts} The real arms do little or no better than that, so these figures do not show that "
             "lesions are detected.",
         )
-    return Verdict(False, f"{facts} That is too low to explain the best arm's score.")
+    return Verdict(False, f"{facts} The blind arm is not near the best, nor shown to be far above chance.")

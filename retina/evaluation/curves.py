@@ -33,14 +33,20 @@ def roc(outcomes: Outcomes) -> pd.DataFrame:
 
 
 def calibration(outcomes: Outcomes) -> pd.DataFrame:
-    """Mean predicted probability against observed frequency, in bins that hold equally many predictions."""
+    """Mean predicted probability against observed frequency, in bins that hold equally many predictions.
+
+    Both are given for the set as it is and with its classes weighted equally, because a model can only be
+    calibrated for one mix of classes.
+    """
     bins = []
-    n_bins = int(np.clip(len(np.unique(outcomes.image)) // 20, 2, _CALIBRATION_BINS))
+    n_bins = int(np.clip(len(np.unique(outcomes.image)) // 40, 2, _CALIBRATION_BINS))
+    balancing = 1 / np.bincount(outcomes.truth)[outcomes.truth]
     for index in np.unique(outcomes.truth):
-        scores, positive = outcomes.probabilities[:, index], outcomes.truth == index
+        scores = outcomes.probabilities[:, index]
+        pairs = np.column_stack([scores, outcomes.truth == index])
         bin_of = np.searchsorted(np.quantile(scores, np.linspace(0, 1, n_bins + 1)[1:-1]), scores)
         for inside in (bin_of == number for number in np.unique(bin_of)):
-            bins.append(
-                (outcomes.classes[index], scores[inside].mean(), positive[inside].mean(), inside.sum())
-            )
-    return pd.DataFrame(bins, columns=["class", "predicted", "observed", "count"])
+            balanced = np.average(pairs[inside], axis=0, weights=balancing[inside])
+            bins.append((outcomes.classes[index], inside.sum(), *pairs[inside].mean(axis=0), *balanced))
+    columns = ["class", "count", "probability", "frequency", "balanced_probability", "balanced_frequency"]
+    return pd.DataFrame(bins, columns=columns)

@@ -77,9 +77,10 @@ class Estimates:
         if metric not in _SKEWED:
             return _wilson(value, effective, _student(patients - 1))
         # Near the end of the scale a handful of hard cases make up the whole variance, and its degrees
-        # of freedom grow with their number. No interval need be wider than that of one coin a patient.
+        # of freedom grow with their number; the 4 was set by simulation. The variance is at most that of a
+        # proportion of the patients, which bounds the width.
         logit_error = error / (value * (1 - value))
-        reach = _student(min(patients - 1, 4 / logit_error**2)) * logit_error
+        reach = _student(min(patients - 1, 4 + logit_error**-2)) * logit_error
         widest = _wilson(value, patients, _student(patients - 1))
         low, high = special.expit(special.logit(value) + np.array([-reach, reach]))
         return max(float(low), widest[0]), min(float(high), widest[1])

@@ -132,15 +132,15 @@ def _measure_block(
     total = actual.sum(axis=0)
     rejections = total - actual - called + hits
     ranked = np.array([ranking.auc_and_sensitivity(weights, specificity) for ranking in rankings])
-    # Without images of a class its PPV and F1 are 0 and its NPV is 1 whatever the model does.
-    if_present = np.where(actual > 0, 1.0, np.nan)
+    # With images on one side only, PPV and NPV are 0 or 1 whatever the model does.
+    if_mixed = np.where((actual > 0) & (actual < total), 1.0, np.nan)
     by_class = {
         "accuracy": (hits + rejections) / total,
         "sensitivity": hits / actual,
         "specificity": rejections / (total - actual),
-        "ppv": if_present * hits / called,
-        "npv": if_present * rejections / (total - called),
-        "f1": if_present * 2 * hits / (actual + called),
+        "ppv": if_mixed * hits / called,
+        "npv": if_mixed * rejections / (total - called),
+        "f1": if_mixed * 2 * hits / (actual + called),
         "auc": ranked[:, 0],
         "sensitivity_at_specificity": ranked[:, 1],
         "brier": np.array([ranking.squared_error for ranking in rankings]) @ weights / total,

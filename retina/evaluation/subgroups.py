@@ -50,8 +50,10 @@ def _is_measurement(text: pd.Series) -> bool:
 
 
 def _quartiles(numbers: pd.Series) -> pd.Series:
-    cuts = np.unique(numbers.quantile([0.25, 0.5, 0.75], interpolation="higher"))
-    cuts = cuts[cuts > numbers.min()] if cuts[-1] > numbers.min() else [numbers[numbers > cuts[-1]].min()]
+    cuts = numbers.quantile([0.25, 0.5, 0.75], interpolation="higher").to_numpy()
+    cuts = np.unique(
+        np.maximum(cuts, numbers[numbers > numbers.min()].min())
+    )  # The first bin is never empty.
     shown = [f"{cut:.10g}" for cut in cuts]
     names = [f"under {shown[0]}", *(f"{a} to under {b}" for a, b in pairwise(shown)), f"{shown[-1]} or more"]
     return pd.cut(numbers, [-np.inf, *cuts, np.inf], right=False, labels=names)

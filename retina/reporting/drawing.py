@@ -78,13 +78,14 @@ def legend_above(figure: Figure, lines: Sequence[Line2D], names: Sequence[str]) 
     labels = [wrapped(name, 60) for name in names]
     entry_width = 0.6 + 0.07 * min(60, max(map(len, names)))
     columns = max(1, min(len(names), int(figure.get_figwidth() / entry_width)))
+    columns = math.ceil(len(names) / math.ceil(len(names) / columns))  # Rows of equal length.
     figure.legend(lines, labels, loc="outside upper center", ncols=columns)
     text_lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.18 * math.ceil(text_lines / columns))
 
 
 def save(drawing: Drawing, folder: Path, caveats: Sequence[str]) -> bytes:
-    """Write the SVG and the PDF, with the caveats in small print so that no copy loses them. Returns the SVG."""
+    """Write the PDF and the SVG, which is returned. The caveats go in small print, so no copy loses them."""
     figure = drawing.figure
     if caveats:
         small_print = wrapped(" ".join(caveats), int(figure.get_figwidth() * 19))

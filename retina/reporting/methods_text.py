@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from retina.evaluation.metrics import OVERALL
 from retina.reporting.study_view import StudyView, counted
 from retina.workflows.summary import data_caveats
 
@@ -26,16 +27,21 @@ def _listed(items: Iterable[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def _value(setting: object) -> str:
+    return "+".join(map(str, setting)) if isinstance(setting, list) else str(setting)
+
+
 def _images(view: StudyView) -> str:
     kind = "synthetic image" if view.record.synthetic else "colour fundus photograph"
     by_class = _listed(f"{count:,} {name}" for name, count in view.counts.items() if count)
     sentences = [f"We analysed {counted(len(view.images), kind)}: {by_class}."]
     if view.patients < len(view.images):
         sentences.append(
-            f"Images of one patient, and copies of one image, were treated as one unit ({view.patients:,} units)."
+            "Images known to be of one patient, and copies of one image, were treated as one unit "
+            f"({view.patients:,} units)."
         )
     else:
-        sentences.append("No two images were known to be of one patient, so each was treated as independent.")
+        sentences.append("No two images were known to be of one patient, so each was its own unit.")
     if view.left_out:
         reasons = _listed(f"{count:,} {stage}" for stage, count in view.left_out.items())
         sentences.append(f"We left out {counted(view.left_out.total(), 'further image')} ({reasons}).")
@@ -48,14 +54,14 @@ def _arms(view: StudyView) -> list[str]:
     for family in dict.fromkeys(arm.family or arm.name for arm in view.record.arms):
         members = [arm for arm in view.record.arms if (arm.family or arm.name) == family]
         swept = [arm for arm in members if arm.role != "nested"] or members
-        told = min(swept, key=lambda arm: arm.name not in view.findings.featured)
+        told = max(swept, key=lambda arm: view.metric(arm.name, OVERALL, "balanced_accuracy")["value"])
         sentences = [f"Arm “{told.name}”. {told.description}".strip()]
         if len(swept) > 1:
             values = (
-                f"{key} ({', '.join(dict.fromkeys(str(arm.swept.get(key)) for arm in swept))})"
+                f"{key} ({', '.join(dict.fromkeys(_value(arm.swept.get(key)) for arm in swept))})"
                 for key in told.swept
             )
-            sentences.append(f"It is one of {len(swept)} arms that vary {_listed(values)}.")
+            sentences.append(f"It scored highest of {len(swept)} arms that vary {_listed(values)}.")
         sentences += [f"Arm “{arm.name}”. {arm.description}".strip() for arm in members if arm not in swept]
         paragraphs.append(" ".join(sentences))
     return paragraphs
@@ -87,8 +93,8 @@ def _statistics(view: StudyView) -> str:
     )
     if len(view.statistics.differences):
         text += (
-            " Arms were compared by two-sided t tests on paired differences in balanced accuracy and mean AUC, "
-            "with standard errors from the same resamples and Holm's correction over "
+            " Arms were compared by two-sided t tests on paired differences in balanced accuracy and mean "
+            "AUC, with standard errors from the same resamples and Holm's correction over "
             f"{len(view.statistics.differences)} tests."
         )
     return text

@@ -24,6 +24,8 @@ def study_figures(view: StudyView) -> Iterator[Drawing]:
     if len(view.statistics.roc):
         yield _roc(view)
     yield _calibration(view)
+    if len(set(view.counts.values())) > 1:
+        yield _balanced_calibration(view)
     yield _flow(view)
 
 
@@ -55,6 +57,7 @@ def _overview(view: StudyView) -> Drawing:
 def _against_size(view: StudyView) -> Drawing:
     classes = [name for name, count in view.counts.items() if count]
     series = {name: arms for name, arms in view.series.items() if len(arms) > 1}
+    with_bars = len(series) <= 4  # More would hide the curves.
     figure = Figure((WIDTH, 0.6 + 1.75 * len(classes)))
     grid = figure.subplots(len(classes), len(SIZE_METRICS), squeeze=False, sharex=True)
     for name, row in zip(classes, grid, strict=True):
@@ -63,11 +66,12 @@ def _against_size(view: StudyView) -> Drawing:
                 sizes = sorted(size for size in arms if size)
                 found = pd.DataFrame([view.metric(arms[size], name, metric) for size in sizes]) * 100
                 # Set a little apart, so that the bars of different methods do not hide each other.
-                shifted = np.array(sizes) * 1.15 ** (number / len(series) - 0.5)
+                shifted = np.array(sizes) * 1.1 ** ((number + 0.5) / len(series) - 0.5)
                 style = line_style(number)
                 axes.plot(shifted, found["value"], markersize=3.5, **style)
-                reach = found["value"] - found["sd"], found["value"] + found["sd"]
-                axes.vlines(shifted, *reach, color=style["color"], linewidth=0.7, alpha=0.5)
+                if with_bars:
+                    reach = found["value"] - found["sd"], found["value"] + found["sd"]
+                    axes.vlines(shifted, *reach, color=style["color"], linewidth=0.7, alpha=0.5)
             low, high = axes.get_ylim()
             axes.set_ylim(max(low, -2), min(high, 102))
             axes.grid(axis="y")
@@ -79,14 +83,19 @@ def _against_size(view: StudyView) -> Drawing:
         bottom.set_xticks(view.sizes, map(str, view.sizes), rotation=60 * (len(view.sizes) > 5))
         bottom.set_xlabel("Dictionary size, atoms")
     legend_above(figure, grid[0, 0].lines, list(series))
-    caption = "Each class against the rest, by dictionary size. Bars reach one SD across folds either way."
+    caption = "Each class against the rest, by dictionary size."
+    caption += " Bars reach one SD across folds either way." * with_bars
     return Drawing("dictionary-size", figure, caption)
 
 
 def _confusion(view: StudyView) -> Drawing:
     classes, arms = view.record.classes, view.findings.featured
-    names = [wrapped(name, 14) for name in classes]
-    figure, grid = panels(len(arms), across=3 if len(classes) <= 3 else 2 if len(classes) <= 5 else 1)
+    across = 3 if len(classes) <= 3 else 2 if len(classes) <= 6 else 1
+    across_names = down_names = [wrapped(name, 24) for name in classes]
+    if max(map(len, classes)) * len(classes) * across > 80:  # Too long to stand side by side.
+        across_names = [f"({number})" for number in range(1, len(classes) + 1)]
+        down_names = [f"{name} {number}" for name, number in zip(down_names, across_names, strict=True)]
+    figure, grid = panels(len(arms), across)
     for arm, axes in zip(arms, grid, strict=True):
         cells = of_arm(view.statistics.confusion, arm)
         counts, shares = (cells[column].to_numpy().reshape(len(classes), -1) for column in ("count", "share"))
@@ -95,10 +104,9 @@ def _confusion(view: StudyView) -> Drawing:
         for (row, column), share in np.ndenumerate(shares):
             text = "none" if math.isnan(share) else f"{counts[row, column]}\n{share:.0%}"
             axes.text(column, row, text, ha="center", va="center", color="white" if share > 0.6 else "black")
-        slanted = {"rotation": 35, "ha": "right"} if max(map(len, classes)) > 8 or len(classes) > 3 else {}
-        axes.set_xticks(range(len(classes)), names, fontsize=7.5, **slanted)
-        axes.set_yticks(range(len(classes)), names, fontsize=7.5)
-        axes.set(title=wrapped(arm, 26), xlabel="Predicted", ylim=(edges[-1], edges[0]))
+        axes.set_xticks(range(len(classes)), across_names, fontsize=7.5)
+        axes.set_yticks(range(len(classes)), down_names, fontsize=7.5)
+        axes.set(title=wrapped(arm, 78 // across), xlabel="Predicted", ylim=(edges[-1], edges[0]))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         _label_row(axes, "True class")
@@ -108,9 +116,12 @@ def _confusion(view: StudyView) -> Drawing:
 
 
 def _label_row(axes: Axes, label: str) -> None:
+    """Only the first panel of a row says what its vertical axis is."""
     place = axes.get_subplotspec()
     if place and place.is_first_col():
         axes.set_ylabel(label)
+    else:
+        axes.tick_params(labelleft=False)
 
 
 def _curves(
@@ -143,12 +154,22 @@ def _roc(view: StudyView) -> Drawing:
 
 def _calibration(view: StudyView) -> Drawing:
     labels = ("Predicted probability", "Observed frequency")
-    figure = _curves(view, view.statistics.calibration, "predicted", "observed", labels, marked=True)
+    figure = _curves(view, view.statistics.calibration, "probability", "frequency", labels, marked=True)
     caption = (
         "Calibration, in bins of equally many predictions. On the diagonal, a probability can be taken at "
         "face value for a set with this mix of classes."
     )
     return Drawing("calibration", figure, caption)
+
+
+def _balanced_calibration(view: StudyView) -> Drawing:
+    table, labels = view.statistics.calibration, ("Predicted probability", "Frequency, classes balanced")
+    figure = _curves(view, table, "balanced_probability", "balanced_frequency", labels, marked=True)
+    caption = (
+        "Calibration as if all classes were equally common: the one to judge by for a model that was "
+        "calibrated for equal prevalence."
+    )
+    return Drawing("calibration-balanced", figure, caption)
 
 
 def _flow(view: StudyView) -> Drawing:

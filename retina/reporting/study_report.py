@@ -39,9 +39,7 @@ def write_report(folder: Path, *, gallery: bool = True) -> Path:
         record=view.record,
         protocol=protocol_name(view),
         data_caveats=data_caveats(view.record),
-        best={
-            name: view.metric(view.findings.best, OVERALL, name) for name in ("balanced_accuracy", "mean_auc")
-        },
+        best={name: view.metric(view.best.name, OVERALL, name) for name in ("balanced_accuracy", "mean_auc")},
         tables=sections,
         figures=_write_figures(folder / "figures", view),
         atoms=_atoms(results),

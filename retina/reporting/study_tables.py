@@ -49,15 +49,21 @@ def _heading(view: StudyView, metric: str) -> str:
 
 
 def _overview(view: StudyView) -> Table:
-    suffix = {"method": "", "blind": " (cannot see lesions)", "nested": " (winner chosen within folds)"}
     rows = [
         [
-            arm.name + suffix[arm.role],
+            arm.name,
             *(with_interval(view.metric(arm.name, OVERALL, name), _style(name)) for name in OVERALL_METRICS),
         ]
         for arm in view.record.arms
     ]
-    notes = [_INTERVALS, "Balanced accuracy is the mean of the classes' sensitivities.", *view.absent_classes]
+    notes = [_INTERVALS, "Balanced accuracy is the mean of the classes' sensitivities."]
+    blind = [arm.name for arm in view.record.arms if arm.role == "blind"]
+    notes += [f"“{name}” sees only a tiny thumbnail and each image's shape and size." for name in blind]
+    if any(arm.role == "nested" for arm in view.record.arms):
+        notes.append(
+            "A nested arm chose among its sweep inside each training fold: report it, not the winner."
+        )
+    notes += view.absent_classes
     header = ["Arm", *(_heading(view, name) for name in OVERALL_METRICS)]
     return Table("overview", "All classes together", header, rows, notes=notes)
 
@@ -68,16 +74,16 @@ def _with_spread(view: StudyView, arm: str, class_name: str, metric: str) -> str
 
 
 def _class_tables(view: StudyView) -> list[Table]:
-    context = published.ROWS if view.record.analysis.published else ()
+    context = published.ROWS if view.record.analysis.published else {}
     ours = {name.casefold() for name in view.record.classes}
-    only_published = dict.fromkeys(row.class_name for row in context if row.class_name not in ours)
+    only_published = [name for name in context if name not in ours]
     explained = (
         "Percent, mean ± SD: the mean is pooled over all held-out predictions, and the SD is across "
         f"folds. {_AGAINST_THE_REST}"
     )
     tables = []
     for number, name in enumerate([*view.record.classes, *only_published], 1):
-        theirs = [row for row in context if row.class_name == name.casefold()]
+        theirs = context.get(name.casefold(), [])
         if view.sweeps_size or context:
             (header, rows), text_columns = _sizes_across(view, name, theirs), 2
         else:
@@ -87,8 +93,9 @@ def _class_tables(view: StudyView) -> list[Table]:
                 for arm in view.real_arms
             ]
         size = counted(view.counts[name], "image") if name in view.counts else "published only"
-        notes = [explained] * (name in view.counts) + [published.NOTE] * bool(theirs)
-        tables.append(Table(f"class-{number}", f"Class “{name}” ({size})", header, rows, text_columns, notes))
+        notes = [explained] * (name in view.counts) + published.notes(theirs)
+        title = f"Class “{name}” ({size})"
+        tables.append(Table(f"class-{number}", title, header, rows, text_columns, notes, len(theirs)))
     return tables
 
 
@@ -96,7 +103,8 @@ def _sizes_across(
     view: StudyView, name: str, theirs: list[published.Row]
 ) -> tuple[list[str], list[list[str]]]:
     series = view.series if name in view.counts else {}
-    sizes = {size for by_size in [*series.values(), *(row.by_size for row in theirs)] for size in by_size}
+    sizes = {size for arms in series.values() for size in arms}
+    sizes.update(size for row in theirs for size in row.by_size)
     across = sorted(sizes, key=lambda size: size or math.inf)
     rows = [
         [
@@ -110,9 +118,11 @@ def _sizes_across(
     rows += [
         [row.method, row.measure, *(row.by_size.get(size or 0, "") for size in across)] for row in theirs
     ]
-    return ["Method", "Measure", *(f"{size} atoms" if size else "Any size" for size in across)], in_blocks(
-        rows
-    )
+    return [
+        "Method",
+        "Measure",
+        *(f"{size} atoms" if size else "No dictionary" for size in across),
+    ], in_blocks(rows)
 
 
 def _arm_in_full(view: StudyView, arm: str, number: int) -> Table:
@@ -128,8 +138,8 @@ def _arm_in_full(view: StudyView, arm: str, number: int) -> Table:
     notes = [
         _INTERVALS,
         _AGAINST_THE_REST,
-        "PPV and NPV hold only at this set's mix of classes. The threshold for the chosen specificity was set "
-        "on these same predictions. A lower Brier score is better.",
+        "PPV and NPV hold only at this set's mix of classes. The threshold for the chosen specificity was "
+        "set on these same predictions. A lower Brier score is better.",
         *view.absent_classes,
     ]
     return Table(f"arm-{number}", f"Every measure of “{arm}”", header, rows, notes=notes)
@@ -145,10 +155,10 @@ def _differences(view: StudyView, table: pd.DataFrame, name: str, subject: str) 
         pair = (row["arm"], row["against"])
         cells = [with_interval(row, _style(row["metric"]), "difference"), _p_value(row["p_holm"])]
         rows.setdefault(pair, list(pair)).extend(cells)
-    header = ["Arm", "Minus", "Balanced accuracy, points", "Corrected p", "Mean AUC", "Corrected p"]
+    header = ["Arm", "Against", "Balanced accuracy, points", "p", "Mean AUC", "p"]
     notes = [
-        "A positive difference favours the first arm. Both arms were scored on the same images and resamples.",
-        f"The 95% intervals are not corrected; p-values are, by Holm's method over the {len(table)} tests here.",
+        "A positive difference favours the first arm. Both were scored on the same images and resamples.",
+        f"The 95% intervals are not corrected; p-values are, by Holm's method over {len(table)} tests.",
     ]
     return Table(name, f"Differences {subject}", header, list(rows.values()), 2, notes)
 
@@ -174,7 +184,7 @@ def _by_fold(view: StudyView) -> Table:
 
 def _subgroups(view: StudyView, arm: str, number: int) -> Table:
     def sensitivity(found: Mapping[str, Any]) -> str:
-        return f"{percent(found['value'])} of {found['images']}" if found["images"] else UNDEFINED
+        return f"{percent(found['value'])} (n = {found['images']})" if found["images"] else UNDEFINED
 
     classes = view.record.classes
     rows = []

@@ -45,6 +45,10 @@ class StudyView:
     def real_arms(self) -> list[Arm]:
         return [arm for arm in self.record.arms if arm.role != "blind"]
 
+    @property
+    def best(self) -> Arm:
+        return next(arm for arm in self.record.arms if arm.name == self.findings.best)
+
     @cached_property
     def sizes(self) -> list[int]:
         return sorted({size for by_size in self.series.values() for size in by_size if size})
@@ -53,15 +57,13 @@ class StudyView:
     def series(self) -> dict[str, dict[int | None, str]]:
         """Arms that differ only in dictionary size, under one name: their names by size."""
         series: dict[str, dict[int | None, str]] = {}
-        for arm in self.real_arms:
-            siblings = [other for other in self.real_arms if other.family == arm.family and other.swept]
-            others = [
-                f"{key}={value}"
-                for key, value in arm.swept.items()
-                if any(other.swept.get(key) != other.dictionary_size for other in siblings)
-            ]
-            sweeps_size = arm.family and len(others) < len(arm.swept)
-            name = " ".join([arm.family, *others]) if sweeps_size else arm.name
+        methods = [arm for arm in self.record.arms if arm.role == "method"]
+        for arm in methods:
+            siblings = [other for other in methods if other.family == arm.family]
+            name = arm.name
+            for key, value in arm.swept.items():
+                if all(other.swept.get(key) == other.dictionary_size for other in siblings):
+                    name = f"{name} ".replace(f" {key}={value} ", " ").strip()
             series.setdefault(name, {})[arm.dictionary_size] = arm.name
         return series
 
@@ -73,7 +75,7 @@ class StudyView:
     def caveats(self) -> list[str]:
         """What must stand under every table and figure, so that it goes wherever they are copied."""
         verdict = self.findings.audit
-        failed = ["The shortcut audit failed: these figures do not show that lesions are detected."]
+        failed = ["The shortcut audit failed: these figures may not come from lesions."]
         return data_caveats(self.record) + failed * bool(verdict and verdict.fired)
 
     @cached_property
@@ -90,6 +92,7 @@ class StudyView:
         ]
 
     def metric_name(self, metric: str) -> str:
+        specificity = f"{self.record.analysis.specificity * 100:g}%"
         return {
             "ppv": "PPV",
             "npv": "NPV",
@@ -97,7 +100,7 @@ class StudyView:
             "auc": "AUC",
             "mean_auc": "Mean AUC",
             "brier": "Brier score",
-            "sensitivity_at_specificity": f"Sensitivity at {self.record.analysis.specificity * 100:g}% specificity",
+            "sensitivity_at_specificity": f"Sensitivity at {specificity} specificity",
         }.get(metric, metric.replace("_", " ").capitalize())
 
 

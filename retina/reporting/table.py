@@ -37,6 +37,8 @@ class Table:
     text_columns: int = 1
     """How many columns on the left hold names; the rest hold figures."""
     notes: list[str] = field(default_factory=list)
+    quoted_rows: int = 0
+    """How many rows at the bottom are other people's figures."""
 
     @property
     def has_blocks(self) -> bool:

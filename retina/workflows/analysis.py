@@ -17,16 +17,18 @@ from retina.workflows.record import Arm, Record
 
 _MOST_FEATURED = 6
 _MOST_UNASKED_SUBGROUPINGS = 8
-_NEVER_SUBGROUPS = {"path", "file", "label", "patient", "group", "sha256", "mask"}
+_NEVER_SUBGROUPS = {"path", "file", "label", "patient", "group", "sha256", "mask", "label_by", "fold"}
 
 
 class Findings(BaseModel):
-    best: str
-    """The real arm with the highest balanced accuracy."""
     featured: list[str]
     """The arms that get curves, subgroups and tables of their own, best first."""
     audit: Verdict | None
     """None when the study has no lesion-blind arm."""
+
+    @property
+    def best(self) -> str:
+        return self.featured[0]
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def analyse(predictions: pd.DataFrame, record: Record, images: pd.DataFrame) -> 
         for arm in record.arms
     }
     ranked = rank_arms(predictions, record)
-    featured = [arm.name for arm in _featured(ranked)]
+    featured = one_of_each_sweep(ranked)[:_MOST_FEATURED]
     blind = [arm.name for arm in record.arms if arm.role == "blind" and arm not in ranked]
 
     def each(arms: list[str], table_of: Callable[[Outcomes], pd.DataFrame]) -> pd.DataFrame:
@@ -75,9 +77,7 @@ def analyse(predictions: pd.DataFrame, record: Record, images: pd.DataFrame) -> 
         calibration=each(featured, curves.calibration),
         subgroups=each(featured, lambda outcomes: _by_subgroup(outcomes, levels, weights, specificity)),
     )
-    return statistics, Findings(
-        best=featured[0], featured=featured, audit=_audit(estimates, blind, featured[0])
-    )
+    return statistics, Findings(featured=featured, audit=_audit(estimates, blind, ranked[0].name))
 
 
 def rank_arms(predictions: pd.DataFrame, record: Record) -> list[Arm]:
@@ -95,14 +95,12 @@ def subgroup_columns(images: pd.DataFrame, record: Record) -> list[str]:
     return suitable[:_MOST_UNASKED_SUBGROUPINGS]
 
 
-def _featured(ranked: list[Arm]) -> list[Arm]:
-    """Every arm of a small study; of a large one, the best of each sweep."""
-    if len(ranked) <= _MOST_FEATURED:
-        return ranked
-    best_of_family: dict[str, Arm] = {}
-    for arm in ranked:
-        best_of_family.setdefault(arm.family or arm.name, arm)
-    return list(best_of_family.values())[:_MOST_FEATURED]
+def one_of_each_sweep(ranked: list[Arm]) -> list[str]:
+    """A sweep is stood for by its nested estimate, which is the honest figure, or else by its winner."""
+    chosen: dict[str, Arm] = {}
+    for arm in sorted(ranked, key=lambda arm: arm.role != "nested"):
+        chosen.setdefault(arm.family or arm.name, arm)
+    return [arm.name for arm in ranked if arm in chosen.values()]
 
 
 def _pairs(record: Record) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel
 
-from retina.files import replacing
+from retina.files import replacing, write_text
 
 ATOMS_FOLDER, GALLERY_FOLDER = "atoms", "gallery"
 _MOST_MOSAICS, _MOST_TILES, _LARGEST_TILE = 6, 256, 24
@@ -20,6 +20,7 @@ _MOST_SPOTS = 5
 class AtomPicture:
     arm: str
     caption: str
+    """Names the arm and the fold."""
     tiles: np.ndarray
     """(n, height, width) or (n, height, width, 3). uint8 is shown as it is; floats are stretched."""
 
@@ -62,9 +63,9 @@ def photograph_file(folder: Path, index: int) -> Path:
     return folder / GALLERY_FOLDER / f"{index + 1}.jpg"
 
 
-def save_atoms(folder: Path, pictures: Sequence[AtomPicture], featured: Sequence[str]) -> list[SavedAtoms]:
-    """Keep a few mosaics, those of the featured arms first."""
-    rank = {arm: place for place, arm in enumerate(featured)}
+def save_atoms(folder: Path, pictures: Sequence[AtomPicture], first: Sequence[str]) -> list[SavedAtoms]:
+    """Keep a few mosaics, starting with those of the arms named in `first`."""
+    rank = {arm: place for place, arm in enumerate(first)}
     kept = sorted((one for one in pictures if len(one.tiles)), key=lambda one: rank.get(one.arm, len(rank)))
     saved = []
     for index, picture in enumerate(kept[:_MOST_MOSAICS]):
@@ -79,6 +80,8 @@ def save_atoms(folder: Path, pictures: Sequence[AtomPicture], featured: Sequence
 def save_errors(folder: Path, pictures: Sequence[ErrorPicture]) -> list[SavedError]:
     for index, picture in enumerate(pictures):
         _save(Image.fromarray(picture.pixels), photograph_file(folder, index), quality=85)
+    if pictures:  # Results are often kept in a repository, and patients' photographs must not follow them.
+        write_text(folder / GALLERY_FOLDER / ".gitignore", "*\n")
     return [
         SavedError.model_validate({**vars(picture), "spots": list(picture.spots)[:_MOST_SPOTS]})
         for picture in pictures

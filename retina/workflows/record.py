@@ -67,17 +67,21 @@ class Exclusion(_Part):
 class Analysis(_Part):
     """The statistical choices that a user can make."""
 
-    resamples: int = Field(2000, ge=200, le=20_000, description="Bootstrap resamples of patients.")
+    resamples: int = Field(default=2000, ge=200, le=20_000, description="Bootstrap resamples of patients.")
     specificity: float = Field(
-        0.95, gt=0, lt=1, description="The specificity at which to report sensitivity."
+        default=0.95, gt=0, lt=1, description="The specificity at which to report sensitivity."
     )
     subgroups: list[str] | None = Field(
-        None, description="Manifest columns to report subgroups by. By default, every column that suits."
+        default=None,
+        description="Manifest columns to report subgroups by. By default, every column that suits.",
     )
     reference: str | None = Field(
-        None, description="The arm to compare every other with. By default, arms are compared in pairs."
+        default=None,
+        description="The arm to compare every other with. By default, arms are compared in pairs.",
     )
-    published: bool = Field(False, description="Print the figures of Sidibé et al. (2015) as context.")
+    published: bool = Field(
+        default=False, description="Print the figures of Sidibé et al. (2015) as context."
+    )
 
 
 class Record(_Part):

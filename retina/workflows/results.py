@@ -1,5 +1,6 @@
 """The layout of a results folder: writing one, and reading it back without computing anything."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -12,7 +13,14 @@ from pydantic import BaseModel
 from retina import spreadsheet
 from retina.errors import RetinaError
 from retina.files import write_text
-from retina.workflows.analysis import Findings, Statistics, analyse, rank_arms, subgroup_columns
+from retina.workflows.analysis import (
+    Findings,
+    Statistics,
+    analyse,
+    one_of_each_sweep,
+    rank_arms,
+    subgroup_columns,
+)
 from retina.workflows.pictures import (
     AtomPicture,
     ErrorPicture,
@@ -22,7 +30,7 @@ from retina.workflows.pictures import (
     save_atoms,
     save_errors,
 )
-from retina.workflows.record import FORMAT_VERSION, Record
+from retina.workflows.record import FORMAT_VERSION, Arm, Record
 from retina.workflows.summary import Summary, summarise
 
 RECORD_FILE, PREDICTIONS_FILE, IMAGES_FILE = "record.json", "predictions.csv", "images.csv"
@@ -30,13 +38,16 @@ CONTENTS_FILE = "statistics/contents.json"
 STATISTICS_FILES = {table.name: f"statistics/{table.name}.csv" for table in fields(Statistics)} | {
     "metrics": "metrics.csv"
 }
-_TEXT_COLUMNS = {"arm", "against", "class", "metric", "label", "column", "subgroup", "fold", "path", "group"}
+_TABLE_FILES = (PREDICTIONS_FILE, IMAGES_FILE, *STATISTICS_FILES.values())
+_NAMES = ("arm", "against", "class", "metric", "label", "predicted", "column", "subgroup", "fold", "path")
 
 
 class Contents(BaseModel):
     findings: Findings
     atoms: list[SavedAtoms]
     errors: list[SavedError]
+    digests: dict[str, str]
+    """Of each table, so that no report is drawn from one that was edited or cut short."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +72,7 @@ def write_results(
     images = _images_to_keep(images, record)
     predictions = _predictions_to_keep(predictions, record, images)
     (out / CONTENTS_FILE).parent.mkdir(parents=True, exist_ok=True)
-    # The record goes first and comes back last, so a folder that has one is whole.
+    # The record is removed first and written last, so a folder that has one is whole.
     (out / RECORD_FILE).unlink(missing_ok=True)
     spreadsheet.write_csv(out / PREDICTIONS_FILE, predictions)
     spreadsheet.write_csv(out / IMAGES_FILE, images)
@@ -72,7 +83,10 @@ def write_results(
         exact = name in ("metrics", "differences", "against_blind")
         spreadsheet.write_csv(out / file, table if exact else table.round(6))
     contents = Contents(
-        findings=findings, atoms=save_atoms(out, atoms, findings.featured), errors=save_errors(out, errors)
+        findings=findings,
+        atoms=save_atoms(out, atoms, one_of_each_sweep(_fitted_arms(predictions, record))),
+        errors=save_errors(out, errors),
+        digests={name: _digest(out / name) for name in _TABLE_FILES},
     )
     write_text(out / CONTENTS_FILE, contents.model_dump_json(indent=1) + "\n")
     write_text(out / RECORD_FILE, record.model_dump_json(indent=1) + "\n")
@@ -92,31 +106,29 @@ def read_results(folder: Path) -> Results:
             raise RetinaError(f"{file} was written by a newer version of retina. Upgrade retina to read it.")
         record = Record.model_validate(saved)
         contents = Contents.model_validate_json((file := folder / CONTENTS_FILE).read_bytes())
-        images = _read_table(file := folder / IMAGES_FILE, "path", "label", "group")
-        tables = {}
-        for name, relative in STATISTICS_FILES.items():
-            tables[name] = _read_table(
-                file := folder / relative, "arm", predicted_is_text=name == "confusion"
-            )
+        for name in _TABLE_FILES:
+            if _digest(file := folder / name) != contents.digests[name]:
+                raise ValueError("the digest differs")
     except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
         raise RetinaError(
             f"{file} is missing, damaged or was saved again by another program. Restore it, or repeat the "
             "command that made these results."
         ) from error
+    images = spreadsheet.read_csv(folder / IMAGES_FILE, text=_NAMES)
+    tables = {name: spreadsheet.read_csv(folder / path, _NAMES) for name, path in STATISTICS_FILES.items()}
     return Results(folder, record, images, Statistics(**tables), contents)
 
 
 def shareable_files(results: Results) -> list[Path]:
     """Every file that a report is drawn from but the photographs, with the record last."""
-    names = [PREDICTIONS_FILE, IMAGES_FILE, CONTENTS_FILE, *STATISTICS_FILES.values(), RECORD_FILE]
+    names = [*_TABLE_FILES, CONTENTS_FILE, RECORD_FILE]
     mosaics = [mosaic_file(results.folder, index) for index in range(len(results.contents.atoms))]
     return [*mosaics, *(results.folder / name for name in names)]
 
 
 def worst_errors(predictions: pd.DataFrame, record: Record, count: int = 12) -> pd.DataFrame:
     """The best arm's most confident mistakes, taking each kind of confusion in turn."""
-    # A nested arm has no model of its own to draw evidence from.
-    best = min(rank_arms(predictions, record), key=lambda arm: arm.role == "nested")
+    best = _fitted_arms(predictions, record)[0]
     wrong = predictions[
         (predictions["arm"] == best.name) & (predictions["label"] != predictions["predicted"])
     ]
@@ -129,11 +141,14 @@ def worst_errors(predictions: pd.DataFrame, record: Record, count: int = 12) -> 
     return wrong.iloc[np.argsort(turn, kind="stable")[:count]]
 
 
-def _read_table(file: Path, *needed: str, predicted_is_text: bool = False) -> pd.DataFrame:
-    table = spreadsheet.read_csv(file, text=_TEXT_COLUMNS | ({"predicted"} if predicted_is_text else set()))
-    if missing := set(needed) - set(table.columns):
-        raise ValueError(f"no column {missing}")
-    return table
+def _fitted_arms(predictions: pd.DataFrame, record: Record) -> list[Arm]:
+    """Best first, without the nested arms, which have no model of their own to draw."""
+    return [arm for arm in rank_arms(predictions, record) if arm.role != "nested"]
+
+
+def _digest(file: Path) -> str:
+    """The same whatever line endings a checkout has given the file."""
+    return hashlib.sha256(b"\n".join(file.read_bytes().splitlines())).hexdigest()
 
 
 def _images_to_keep(images: pd.DataFrame, record: Record) -> pd.DataFrame:

@@ -28,10 +28,21 @@ class Classifier:
         unfamiliar = is_unfamiliar(self._state["familiarity"], vector)
         return Assessment(self.classes[logits.argmax()], odds / odds.sum(), unfamiliar=unfamiliar)
 
-    def slopes(self) -> np.ndarray | None:
-        """(n_classes, n_features): how each feature favours each class over the others, if linear."""
-        return None if self._scorer else self._weights - self._weights.mean(axis=0)
+    def effects(self, vector: np.ndarray) -> np.ndarray | None:
+        """(n_classes, n_features): what each feature adds to a class's lead over the others, if linear.
+
+        Only what is stronger than in the average training image counts, since an absence has no place.
+        """
+        if self._scorer:
+            return None
+        excess = np.where(np.abs(vector) > np.abs(self._mean), vector - self._mean, 0)
+        return (self._weights - self._weights.mean(axis=0)) * excess
 
 
 def dictionary_scores(scorer: State, features: np.ndarray) -> np.ndarray:
-    return core.class_scores(features @ scorer["projection"].T, **scorer["arrays"])
+    return core.class_scores(as_directions(features, scorer["projection"]), **scorer["arrays"])
+
+
+def as_directions(features: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """Subspaces cannot tell x from -x, which is how centred classes differ. A constant coordinate can."""
+    return np.column_stack([features @ projection.T, np.ones(len(features))])

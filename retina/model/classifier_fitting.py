@@ -16,7 +16,7 @@ from retina.model.method import State, Training
 from retina.model.settings import LINEAR_CLASSIFIERS, ClassifierSettings
 from retina.model.tuning import balanced_log_loss, calibrate, inner_folds
 
-# Up to here the Gram matrix makes the SVM's cost independent of the number of features. Beyond, it is too big.
+# The Gram matrix frees the SVM's cost from the number of features, but grows as the square of the images.
 _MOST_FOR_GRAM = 4000
 
 LinearFit = Callable[[np.ndarray, float], tuple[np.ndarray, np.ndarray]]

@@ -17,7 +17,8 @@ def require_extra(method: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise RetinaError(
             f'The method "{method}" needs {" and ".join(missing)}, which this installation lacks. '
-            'Install the "deep" extra (in the project\'s folder: pip install ".[deep]"), or leave that method out.'
+            'Install the "deep" extra (in the project\'s folder: pip install ".[deep]"), '
+            "or leave that method out."
         )
 
 

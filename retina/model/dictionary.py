@@ -84,10 +84,10 @@ class DictionaryPredictor(Predictor):
         parts = [pooled(part.codes, part.positions, part.pooling) for part in coded]
         vector = _weighted(np.concatenate(parts), self._idf)
         assessment = self._classifier.assess(vector)
-        if (slopes := self._classifier.slopes()) is None:
+        if (effects := self._classifier.effects(vector)) is None:
             return assessment
-        effects = np.split(slopes * vector, np.cumsum([len(part) for part in parts[:-1]], dtype=int), axis=1)
-        return replace(assessment, evidence=find_spots(coded, effects, self._classifier.classes, field))
+        by_part = np.split(effects, np.cumsum([len(part) for part in parts[:-1]], dtype=int), axis=1)
+        return replace(assessment, evidence=find_spots(coded, by_part, self._classifier.classes, field))
 
     def predict(self, example: Example) -> np.ndarray:
         return self._classifier.assess(_weighted(example.prepared()["vector"], self._idf)).probabilities

@@ -1,11 +1,14 @@
 """Classifiers that are themselves dictionaries of feature vectors: SRC, class dictionaries, FDDL, D-KSVD."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import randomized_svd
 
 from retina import core
+from retina.model.classifier import as_directions
 from retina.model.method import State
 from retina.model.settings import ClassifierSettings
 
@@ -18,7 +21,11 @@ _INCOHERENCE = 0.01
 def fit_scorer(features: np.ndarray, labels: np.ndarray, settings: ClassifierSettings, seed: int) -> State:
     """The state that `classifier.dictionary_scores` takes."""
     projection = randomized_svd(features, min(_DIMENSIONS, *features.shape), random_state=seed)[2]
-    estimator = _estimator(settings, int(labels.max()) + 1, seed).fit(features @ projection.T, labels)
+    projection /= np.linalg.norm(features @ projection.T) / np.sqrt(len(features)) or 1.0
+    estimator = _estimator(settings, int(labels.max()) + 1, seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # held-out scores show what the fit is worth
+        estimator.fit(as_directions(features, projection), labels)
     return {"projection": projection, "arrays": estimator.scoring_arrays()}
 
 

@@ -1,6 +1,6 @@
 """The settings of the dictionary method: descriptor, reduction, vocabulary, coder, pooling, classifier."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -32,6 +32,7 @@ Penalty = Annotated[
     float, Field(gt=0, le=10, description="The weight of the L1 penalty, for descriptors of mean length 1.")
 ]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+MAX_FEATURES = 100_000
 _AUTOENCODER_KEYS = ("noise", "sparsity", "contraction", "class_sparsity")
 
 
@@ -54,7 +55,7 @@ class ReductionSettings(Options):
     contraction: Fraction = Field(0.0, description="The autoencoder's contractive penalty.")
     class_sparsity: Fraction = Field(0.0, description="The autoencoder's class-wise l2,1 penalty.")
 
-    only_for = dict.fromkeys(("layers", *_AUTOENCODER_KEYS), ("autoencoder",))
+    only_for: ClassVar = dict.fromkeys(("layers", *_AUTOENCODER_KEYS), ("autoencoder",))
 
 
 class VocabularySettings(Options):
@@ -72,7 +73,7 @@ class VocabularySettings(Options):
         "", description="For `saved`: the model whose reduction and atoms are reused, relative to the config."
     )
 
-    only_for = {
+    only_for: ClassVar = {
         "nonzeros": ("ksvd", "minibatch_ksvd", "mod"),
         "penalty": ("online", "sparse_nmf", "unmixing"),
         "saved_model": ("saved",),
@@ -86,7 +87,7 @@ class CoderSettings(Options):
     nonzeros: Nonzeros = 3
     penalty: Penalty = 0.15
 
-    only_for = {"nonzeros": ("omp", "mp", "soft"), "penalty": ("lasso",)}
+    only_for: ClassVar = {"nonzeros": ("auto", "omp", "mp", "soft"), "penalty": ("lasso",)}
 
 
 def _pooling_words(value: Any) -> Any:
@@ -119,6 +120,17 @@ class SetSettings(Options):
     vocabulary: VocabularySettings = VocabularySettings()
     coder: CoderSettings = CoderSettings()
     pooling: PoolingSettings = PoolingSettings()
+
+    @property
+    def n_scales(self) -> int:
+        return len(getattr(self.descriptor, "scales", (1,)))
+
+    @property
+    def n_features(self) -> int:
+        pooling = self.pooling
+        regions = (4**pooling.pyramid - 1) // 3 + pooling.rings * (pooling.rings > 1)
+        per_atom = regions * (1 + pooling.split_signs) * len(pooling.pooling.split("+"))
+        return self.n_scales * self.vocabulary.atoms * per_atom
 
     @model_validator(mode="after")
     def _resolve(self) -> Self:
@@ -172,3 +184,12 @@ class DictionarySettings(Options):
     sets: tuple[SetSettings, ...] = Field(min_length=1, max_length=8)
     tfidf: bool = Field(False, description="Weight pooled values by TF-IDF instead of standardising them.")
     classifier: ClassifierSettings = ClassifierSettings()
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        if (length := sum(part.n_features for part in self.sets)) > MAX_FEATURES:
+            raise ValueError(
+                f"this makes {length:,} features an image, over the limit of {MAX_FEATURES:,}. "
+                "Use fewer atoms, scales, rings or pyramid levels"
+            )
+        return self

@@ -1,6 +1,6 @@
 """The settings of the classifier and of the methods that need nothing but it, or not even it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -35,14 +35,18 @@ class ClassifierSettings(Options):
         3, ge=2, le=20, description="Folds of the training set on which C and the calibration are chosen."
     )
 
-    only_for = {"c_values": LINEAR_CLASSIFIERS, "class_atoms": ("metaface", "incoherent", "fddl", "dksvd")}
+    only_for: ClassVar = {
+        "c_values": LINEAR_CLASSIFIERS,
+        "class_atoms": ("metaface", "incoherent", "fddl", "dksvd"),
+    }
 
     def describe(self) -> str:
         linear = self.classifier in LINEAR_CLASSIFIERS
         return (
             f"The classifier was {_CLASSIFIERS[self.classifier]}{', with balanced classes' * linear}. "
             f"{'C was chosen, and probabilities' if linear else 'Probabilities'} were calibrated for equal "
-            f"prevalence, by {self.inner_folds}-fold cross-validation grouped by patient within the training set."
+            f"prevalence, by {self.inner_folds}-fold cross-validation grouped by patient "
+            "within the training set."
         )
 
 

@@ -132,7 +132,7 @@ def read_model(data: bytes, name: str) -> Model:
 
 def _read(file: BinaryIO, name: str) -> Model:
     damaged = RetinaError(
-        f"{name}: this is not a model file, or it is damaged. Copy it again, or remake it with `retina train`."
+        f"{name}: this is damaged, or is not a model file. Copy it again, or remake it by `retina train`."
     )
     try:
         contents = read_archive(file)

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from typing import Any, get_origin
 
 from pydantic import BaseModel
@@ -50,12 +49,7 @@ def method_keys(method: str) -> dict[str, FieldInfo]:
 
 @cache
 def arm_keys() -> frozenset[str]:
-    return frozenset(
-        key
-        for method in METHODS
-        if find_spec(f"retina.model.{METHODS[method][0].split(chr(58))[0]}")
-        for key in method_keys(method)
-    )
+    return frozenset(key for method in METHODS for key in method_keys(method))
 
 
 def expand_arms(arms: Any, defaults: Any, elsewhere: Mapping[str, str]) -> list[ArmSpec]:
@@ -88,30 +82,8 @@ def _named(arms: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _sweep(family: str, own: dict[str, Any], defaults: dict[str, Any], place: str) -> list[ArmSpec]:
-    flat = defaults | own
-    written = flat.get("method", DEFAULT_METHOD)
-    methods = [
-        _choice("method", name, METHODS, place)
-        for name in (written if isinstance(written, list) else [written])
-    ]
-    usable = {key: field for method in methods for key, field in method_keys(method).items()}
-    if not methods or (stray := [key for key in own if key not in usable]):
-        raise ConfigError(
-            f"{place}: the method '{methods[0]}' has no setting '{stray[0]}'. Remove it, or change the method."
-            if methods
-            else f"{place}: method is an empty list. Give it at least one value."
-        )
-    flat = {key: value for key, value in flat.items() if key in usable}
-    # The settings of one descriptor set are swept under the name `<its number>.<key>`.
-    sets = flat.pop("sets", [{}])
-    if not isinstance(sets, list) or not sets:
-        raise ConfigError(f"{place}: write each descriptor set under its own heading [[arms.{family}.sets]].")
-    for number, table in enumerate(sets, 1):
-        table = keyed(table, f"{place}, set {number}")
-        refuse_unknown(table, set_keys(), f"{place}, set {number}", dict.fromkeys(usable, f"under {place}"))
-        flat |= {f"{number}.{key}": value for key, value in table.items()}
-
-    axes = {key: value for key, value in flat.items() if _is_sweep(value, usable[key.rpartition(".")[2]])}
+    flat, fields, n_sets = _flattened(family, own, defaults, place)
+    axes = {key: value for key, value in flat.items() if _is_sweep(value, fields[key.rpartition(".")[2]])}
     if empty := [key for key, values in axes.items() if not values]:
         raise ConfigError(f"{place}: {empty[0]} is an empty list. Give it at least one value.")
     if math.prod(map(len, axes.values())) > MAX_ARMS:
@@ -119,7 +91,7 @@ def _sweep(family: str, own: dict[str, Any], defaults: dict[str, Any], place: st
     distinct: dict[Any, dict[str, Any]] = {}
     for values in itertools.product(*axes.values()):
         swept = dict(zip(axes, values, strict=True))
-        distinct.setdefault(_settings(flat | swept, len(sets), place), swept)
+        distinct.setdefault(_settings(flat | swept, n_sets, place), swept)
 
     varying = [key for key in axes if len({_shown(swept[key]) for swept in distinct.values()}) > 1]
     return [
@@ -131,6 +103,28 @@ def _sweep(family: str, own: dict[str, Any], defaults: dict[str, Any], place: st
         )
         for settings, swept in distinct.items()
     ]
+
+
+def _flattened(
+    family: str, own: dict[str, Any], defaults: dict[str, Any], place: str
+) -> tuple[dict[str, Any], dict[str, FieldInfo], int]:
+    """The arm's values, the keys of its methods, and how many sets it has. Set 2's `atoms` is `2.atoms`."""
+    written = (defaults | own).get("method", DEFAULT_METHOD)
+    names = written if isinstance(written, list) and written else [written]
+    methods = [_choice("method", name, METHODS, place) for name in names]
+    fields = {key: field for method in methods for key, field in method_keys(method).items()}
+    if stray := [key for key in own if key not in fields]:
+        raise ConfigError(f"{place}: the method '{methods[0]}' has no setting '{stray[0]}'. Remove it.")
+    flat = {key: value for key, value in (defaults | own).items() if key in fields}
+
+    sets = flat.pop("sets", [{}])
+    if not isinstance(sets, list) or not sets:
+        raise ConfigError(f"{place}: write each descriptor set under its own heading [[arms.{family}.sets]].")
+    for number, table in enumerate(sets, 1):
+        table = keyed(table, f"{place}, set {number}")
+        refuse_unknown(table, set_keys(), f"{place}, set {number}", dict.fromkeys(fields, f"under {place}"))
+        flat |= {f"{number}.{key}": value for key, value in table.items()}
+    return flat, fields, len(sets)
 
 
 def _is_sweep(value: Any, field: FieldInfo) -> bool:

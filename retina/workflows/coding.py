@@ -62,10 +62,6 @@ class Recipe:
     def vector_key(self) -> str:
         return key_of(self.codes_key, self.settings.pooling.model_dump())
 
-    @property
-    def n_scales(self) -> int:
-        return len(getattr(self.settings.descriptor, "scales", (1,)))
-
 
 def recipes_of(job: Job) -> list[Recipe]:
     return [Recipe(settings, job.train, job.seed) for settings in getattr(job.settings, "sets", ())]
@@ -132,7 +128,9 @@ def _grouped(recipes: Iterable[Recipe], key: Callable[[Recipe], object]) -> list
 
 def _cost(recipes: Sequence[Recipe]) -> float:
     """In rough proportion to time, for the estimate of what is left."""
-    return float(sum(recipe.n_scales * (100 + recipe.settings.vocabulary.atoms) for recipe in recipes))
+    return float(
+        sum(recipe.settings.n_scales * (100 + recipe.settings.vocabulary.atoms) for recipe in recipes)
+    )
 
 
 def _within_memory(recipes: list[Recipe]) -> list[list[Recipe]]:
@@ -141,7 +139,7 @@ def _within_memory(recipes: list[Recipe]) -> list[list[Recipe]]:
     room = 0
     for same in _grouped(sorted(recipes, key=lambda r: r.reduction_key), lambda recipe: recipe.codes_key):
         atoms = same[0].settings.vocabulary.atoms
-        size = 4 * same[0].n_scales * atoms * (atoms + 400)
+        size = 4 * same[0].settings.n_scales * atoms * (atoms + 400)
         if size > room:
             plans.append([])
             room = _CODER_BYTES

@@ -75,7 +75,11 @@ def list_images(config: Config, data_dir: Path | None) -> Listed:
 def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Listed:
     found = inspect_manifest(manifest, folder, data.columns, data.labels)
     chosen = _chosen(found.frame, data.where, manifest)
-    problems = [f"{manifest.name}, {problem}" for row, problem in enumerate(found.problems) if chosen.any()]
+    problems = [
+        f"{manifest.name}, {problem}"
+        for row, problem in zip(found.rows, found.problems, strict=True)
+        if chosen.iloc[row]
+    ]
     rows = found.frame[chosen].assign(**{_TRAINING_ONLY: data.training_only})
     # Workers may run in another folder.
     rows["file"] = [file and os.path.abspath(file) for file in rows["file"]]  # noqa: PTH100 (keeps links)
@@ -178,7 +182,7 @@ def _notes(rows: pd.DataFrame, kept_ungradable: int) -> list[str]:
     notes = []
     if kept_ungradable:
         notes.append(
-            f"Kept in, although screening would refuse them as ungradable: {counted(kept_ungradable, 'image')}."
+            f"Kept in, though screening would refuse them as ungradable: {counted(kept_ungradable, 'image')}."
         )
     if unknown := int((rows["patient"] == "").sum()):
         notes.append(

@@ -81,7 +81,7 @@ class Config:
         return (base or self.path.parent) / (path.expanduser() if path.parts[:1] == ("~",) else path)
 
     def resolved(self) -> dict[str, Any]:
-        """Every setting with its value. Of paths only the last part is kept, so that results can be shared."""
+        """Every setting with its value. Of a path only the name is kept, so that results can be shared."""
         data = [
             part.model_dump(mode="json", exclude={"folder"}) | {"manifest": self.locate(part.manifest).name}
             for part in self.data

@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ValidationError
 
+from retina.data.table import decode
 from retina.errors import RetinaError
 
 MAX_BYTES = 200_000
@@ -19,15 +19,17 @@ _TOKEN = re.compile(
     "|".join(
         [
             r"#.*",
-            r"'[^']*'",
+            r"""(?s:"{3}.*?"{3}|'{3}.*?'{3})""",
+            r"'[^'\n]*'",
             # Valid TOML whose only escapes are those that no Windows path resembles.
-            r'"(?:[^"\\]|\\\\|\\"(?!\s*(?:$|[#,\]}])))*"',
-            '(?P<text>"[^"]*"|["\u201c\u201d\u201e][^"\u201c\u201d\u201e]*["\u201c\u201d]'
-            "|['\u2018\u2019][^'\u2018\u2019\"]*['\u2018\u2019])",
-            r"(?P<truth>\b(?i:true|false)\b)",
-            r"\s",
+            r'"(?:[^"\\\n]|\\\\|\\"(?! *(?:$|[#,\]}])))*"',
+            '(?P<text>"[^"\n]*"|["\u201c\u201d\u201e][^"\u201c\u201d\u201e\n]*["\u201c\u201d]'
+            "|['\u2018\u2019][^'\u2018\u2019\"\n]*['\u2018\u2019])",
+            r"(?P<truth>\b(?i:true|false)\b(?! *[=.]))",
+            r"(?P<space>[^\S\n])",
         ]
-    )
+    ),
+    re.MULTILINE,
 )
 _QUOTED = re.compile(r"'([^']+)'")
 _LONGEST_LINE = 5000
@@ -42,14 +44,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise RetinaError(f"{path}: there is no such config file. `retina init` writes one to start from.")
     if path.stat().st_size > MAX_BYTES:
         raise ConfigError(f"at over {MAX_BYTES // 1000} kB this is too large to be a config.")
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None:
-        raise ConfigError("this is not a text file. Save the config as plain text in UTF-8.")
-    lines = str(decoded).splitlines()
+    text = decode(path.read_bytes())
+    if "\0" in text or text.startswith("{\\rtf"):
+        raise ConfigError("this is not plain text. Save the config as a plain text file, in UTF-8.")
+    lines = text.splitlines()
     if max(map(len, lines), default=0) > _LONGEST_LINE:
         raise ConfigError(f"a line is over {_LONGEST_LINE:,} characters long. Check that this is the config.")
     try:
-        return tomllib.loads("\n".join(map(_as_meant, lines)))
+        return tomllib.loads(_TOKEN.sub(_as_meant, "\n".join(lines)))
     except (ValueError, RecursionError) as error:
         found = re.search(r"at line (\d+)", str(error))
         line = lines[int(found[1]) - 1] if found else "".join(lines[-1:])
@@ -60,17 +62,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def _as_meant(line: str) -> str:
-    """Undo what word processors and Windows paths do to TOML. No setting needs an escape such as \\n."""
-
-    def repair(token: re.Match[str]) -> str:
-        if token["truth"]:
-            return token[0].lower() if "=" in line[: token.start()] else token[0]
-        if token["text"]:
-            return '"' + token["text"][1:-1].replace("\\", "\\\\") + '"'
-        return " " if token[0].isspace() else token[0]
-
-    return _TOKEN.sub(repair, line)
+def _as_meant(token: re.Match[str]) -> str:
+    """Undo what word processors, Windows paths and other languages' habits do to TOML."""
+    if token["text"]:
+        return '"' + token["text"][1:-1].replace("\\", "\\\\") + '"'
+    if token["truth"]:
+        return token[0].lower()
+    return " " if token["space"] else token[0]
 
 
 def keyed(table: Any, place: str) -> dict[str, Any]:

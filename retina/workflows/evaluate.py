@@ -110,7 +110,8 @@ def _without_training_images(cohort: Cohort, model: Model, manifest: Path, keep:
     if not seen.any():
         return cohort
     if keep:
-        warning = f"Not an external test: the model was trained on {counted(int(trained_on.sum()), 'image')} of this set, so these figures are inflated."
+        count = counted(int(trained_on.sum()), "image")
+        warning = f"These figures are inflated: the model was trained on {count} of this set."
         return replace(cohort, notes=[warning, *cohort.notes])
     if seen.all():
         raise RetinaError(

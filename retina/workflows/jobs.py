@@ -98,7 +98,7 @@ def run_all(
             if isinstance(outcome, Crashed):
                 raise RetinaError(
                     f"{title}: a worker process died twice, most likely for lack of memory. "
-                    "Run the same command with a lower --jobs; finished work is kept."
+                    "Run the same command again with a lower --jobs."
                 )
             progress.advance(weight(task))
             yield task, outcome

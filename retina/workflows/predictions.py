@@ -22,7 +22,7 @@ def prediction_rows(
 
 
 def error_picture(row: Any, field: Field, evidence: Sequence[Spot]) -> ErrorPicture:
-    """Marks what spoke for the wrong class or, where lesions were missed, what little spoke for the right one."""
+    """Marks what spoke for the wrong class or, failing that, what little spoke for the right one."""
     spots = [spot for spot in evidence if spot.label == row["predicted"]] or [
         spot for spot in evidence if spot.label == row["label"]
     ]

@@ -10,7 +10,7 @@ from retina.workflows.config import StudySettings
 
 
 def make_folds(cohort: Cohort, study: StudySettings) -> list[Fold]:
-    """Training-only rows join every training set, except those that share a patient or a copy with its test."""
+    """Training-only rows join every training set, unless its test set has the same patient or a copy."""
     testable = cohort.testable.to_numpy()
     positions, extra = np.flatnonzero(testable), np.flatnonzero(~testable)
     groups = cohort.rows["group"].to_numpy()

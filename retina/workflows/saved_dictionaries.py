@@ -60,8 +60,8 @@ def refuse_seen(saved: Iterable[SavedDictionary], test_hashes: Sequence[str]) ->
         known = set(dictionary.model.training.image_hashes)
         if seen := sum(sha256[:SHORT_HASH] in known for sha256 in test_hashes):
             raise RetinaError(
-                f"{dictionary.name} was learned from {counted(seen, 'image')} that this study tests on, which "
-                "would inflate its results. Use a model trained on other patients."
+                f"{dictionary.name} was learned from {counted(seen, 'image')} that this study tests on, "
+                "which would inflate its results. Use a model trained on other patients."
             )
 
 

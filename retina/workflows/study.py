@@ -1,10 +1,7 @@
 """A study from config to results: every arm on the same folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,34 +11,22 @@ from retina.data.listing import counted
 from retina.data.manifest import column_name
 from retina.errors import RetinaError
 from retina.model.methods import method_for
-from retina.workflows.arms import ArmSpec
-from retina.workflows.cache import Image
 from retina.workflows.cohort import Cohort, list_images, load_cohort
 from retina.workflows.config import Config
 from retina.workflows.config_text import nearest
 from retina.workflows.fitting import Stopwatch, run_jobs
-from retina.workflows.illustrations import draw_atoms, draw_error
-from retina.workflows.jobs import Job, plan_jobs, run_all
+from retina.workflows.jobs import Job, plan_jobs
 from retina.workflows.nested import Selection, nested_families
-from retina.workflows.predictions import prediction_rows
 from retina.workflows.progress import say
 from retina.workflows.protocols import make_folds
-from retina.workflows.record import Analysis, Arm, Protocol, Record, installed_versions
-from retina.workflows.results import worst_errors, write_results
+from retina.workflows.record import Analysis, Protocol, Record, installed_versions
 from retina.workflows.saved_dictionaries import cache_saved, refuse_seen, resolve_saved
 from retina.workflows.study_folder import StudyFolder
+from retina.workflows.study_results import arm_outcome, nested_outcome, write_study
 from retina.workflows.summary import Summary
 from retina.workflows.workers import Workers
 
 _LIBRARIES = {"dinov2": ("torch", "transformers"), "resnet18": ("torch", "timm")}
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    """An arm as it is reported, with the job that answers for it in each fold."""
-
-    arm: Arm
-    jobs: list[Job]
 
 
 def run_study(
@@ -67,9 +52,7 @@ def run_study(
         refuse_seen(saved.values(), list(tested["sha256"]))
         planned = _plan(config, cohort, folds)
         folder.claim(rows, [job.key for job in planned[config.arms[0].name]])
-        say(
-            f"{counted(len(tested), 'image')} to test, {counted(len(config.arms), 'arm')}, {counted(len(folds), 'fold')}."
-        )
+        say(f"Arms: {len(config.arms)}. Folds: {len(folds)}. Images to test: {len(tested):,}.")
         notes = _fold_notes(folds, len(rows) - len(tested))
         for note in notes:
             say(note)
@@ -89,10 +72,10 @@ def run_study(
         cache_saved(saved, everything, folder.cache)
         run_jobs(everything, folder.cache, folder.checkpoints, workers, timed)
 
-        outcomes = [_outcome(arm, planned[arm.name], folds, folder) for arm in config.arms]
+        outcomes = [arm_outcome(arm, planned[arm.name], folds, folder) for arm in config.arms]
         for name, arms in sweeps.items():
             winners = [arms[selection.winner(folder.checkpoints)] for selection in selections[name]]
-            outcomes.append(_nested_outcome(name, winners, planned, folds))
+            outcomes.append(nested_outcome(name, winners, planned, folds))
         libraries = {name for arm in config.arms for name in _LIBRARIES.get(arm.settings.method, ())}
         record = Record(
             title=config.title,
@@ -113,7 +96,7 @@ def run_study(
             notes=[*config.study.notes, *cohort.notes, *notes],
             seconds=timed.seconds,
         )
-        return _write(folder, record, outcomes, rows, folds, tested, workers)
+        return write_study(folder, record, outcomes, rows, folds, tested, workers)
 
 
 def _checked_analysis(config: Config, rows: pd.DataFrame) -> Analysis:
@@ -143,8 +126,8 @@ def _plan(config: Config, cohort: Cohort, folds: Sequence[Fold]) -> dict[str, li
         train = rows.iloc[fold.train]
         if absent := set(cohort.classes) - set(train["label"]):
             raise RetinaError(
-                f"Fold {fold.name} has no '{min(absent)}' image left to train on. Add images of that class from "
-                "more patients, or leave it out with `where`."
+                f"Fold {fold.name} has no '{min(absent)}' image left to train on. "
+                "Add images of that class from more patients, or leave it out with `where`."
             )
         by_fold.append(
             plan_jobs(settings, train, rows.iloc[fold.test], cohort.classes, study.seed, study.field_size)
@@ -160,81 +143,3 @@ def _fold_notes(folds: Sequence[Fold], untested: int) -> list[str]:
             "tests the same patient or a copy of it."
         )
     return notes
-
-
-def _outcome(arm: ArmSpec, jobs: list[Job], folds: Sequence[Fold], folder: StudyFolder) -> _Outcome:
-    sets: Sequence[Any] = getattr(arm.settings, "sets", ())
-    sizes = {part.vocabulary.atoms for part in sets if part.vocabulary.vocabulary != "haar"}
-    chosen = [folder.checkpoints.read(job)["chosen"] for job in jobs]
-    described = Arm(
-        name=arm.name,
-        family=arm.family,
-        swept=arm.swept,
-        role="blind" if arm.settings.method == "blind" else "method",
-        dictionary_size=sizes.pop() if len(sizes) == 1 else None,
-        description=method_for(arm.settings).describe(),
-        settings=arm.settings.model_dump(mode="json"),
-        chosen=[
-            {"repeat": fold.repeat, "fold": fold.name} | values
-            for fold, values in zip(folds, chosen, strict=True)
-            if values
-        ],
-    )
-    return _Outcome(described, jobs)
-
-
-def _nested_outcome(
-    name: str, winners: list[ArmSpec], planned: dict[str, list[Job]], folds: Sequence[Fold]
-) -> _Outcome:
-    described = Arm(
-        name=name,
-        family=winners[0].family,
-        role="nested",
-        description="For the nested estimate, each fold used the swept setting with the lowest class-balanced "
-        "log loss in cross-validation within its training set.",
-        chosen=[
-            {"repeat": fold.repeat, "fold": fold.name} | arm.swept
-            for fold, arm in zip(folds, winners, strict=True)
-        ],
-    )
-    return _Outcome(described, [planned[arm.name][at] for at, arm in enumerate(winners)])
-
-
-def _write(
-    folder: StudyFolder,
-    record: Record,
-    outcomes: list[_Outcome],
-    rows: pd.DataFrame,
-    folds: Sequence[Fold],
-    tested: pd.DataFrame,
-    workers: Workers,
-) -> Summary:
-    tables, job_of = [], {}
-    for outcome in outcomes:
-        for fold, job in zip(folds, outcome.jobs, strict=True):
-            test = rows.iloc[fold.test]
-            probabilities = folder.checkpoints.probabilities(job, test["sha256"])
-            tables.append(
-                prediction_rows(outcome.arm.name, fold.repeat, fold.name, test, probabilities, record.classes)
-            )
-            job_of[outcome.arm.name, fold.repeat, fold.name] = job
-    predictions = pd.concat(tables, ignore_index=True)
-
-    hashes = dict(zip(tested["path"], tested["sha256"], strict=True))
-    mistakes = [
-        (place, row, job_of[row["arm"], row["repeat"], row["fold"]], Image(hashes[row["path"]]))
-        for place, row in enumerate(worst_errors(predictions, record).to_dict("records"))
-    ]
-    drawn = run_all(
-        workers, "Tracing the worst errors", partial(draw_error, folder.cache, folder.checkpoints), mistakes
-    )
-    errors = [picture for _, picture in sorted(drawn, key=lambda pair: pair[0][0])]
-    first_fits = [(one.arm.name, one.jobs[0]) for one in outcomes if one.arm.role == "method"]
-    mosaics = {
-        task[0]: found
-        for task, found in run_all(
-            workers, "Drawing atoms", partial(draw_atoms, folder.checkpoints), first_fits
-        )
-    }
-    atoms = [picture for name, _ in first_fits if (picture := mosaics[name])]
-    return write_results(folder.path, predictions, record, tested, atoms=atoms, errors=errors)

@@ -59,7 +59,7 @@ class StudyFolder:
         """Once the images are known: take the folder, or confirm that it is this study's."""
         images = key_of(sorted(zip(rows["path"], rows["sha256"], rows["label"], strict=True)), splits)
         if self._owner and self._owner["images"] != images:
-            raise self._held_by_another("other images, labels or folds")
+            raise self._held_by_another("other images, labels or folds, or from another version")
         self.path.mkdir(parents=True, exist_ok=True)
         write_text(self.path / _IDENTITY, json.dumps({"settings": self._settings, "images": images}) + "\n")
 
@@ -73,6 +73,4 @@ class StudyFolder:
             raise self._held_by_another(f"a {_IDENTITY} that cannot be read") from error
 
     def _held_by_another(self, difference: str) -> RetinaError:
-        return RetinaError(
-            f"{self._name} holds another study, with {difference}. Give --out a new folder, or delete this one."
-        )
+        return RetinaError(f"{self._name} holds another study, with {difference}. Give --out a new folder.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from retina.cli import manifest_options, options, studies
+from retina.cli import options, studies
 
 
 def command(
@@ -13,8 +13,8 @@ def command(
     out: options.Out,
     data: options.Data = None,
     model: options.Model = None,
-    column: manifest_options.Column = None,
-    label: manifest_options.Label = None,
+    column: options.Column = None,
+    label: options.Label = None,
     keep_ungradable: Annotated[
         bool, typer.Option("--keep-ungradable", help="Also score images that screening would refuse.")
     ] = False,
@@ -33,8 +33,8 @@ def command(
             out,
             model,
             data,
-            columns=manifest_options.pairs("--column", column),
-            labels=manifest_options.pairs("--label", label),
+            columns=options.pairs("--column", column),
+            labels=options.pairs("--label", label),
             keep_ungradable=keep_ungradable,
             keep_training=keep_training,
             jobs=jobs,

@@ -1,0 +1,44 @@
+"""`retina init`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from retina.errors import RetinaError
+from retina.files import write_text
+
+_STARTER = Path(__file__).parents[1] / "starter.toml"
+_PLACEHOLDER = '"manifest.csv"'
+
+
+def command(
+    manifest: Annotated[
+        Path | None,
+        typer.Argument(metavar="[MANIFEST]", help="Your list of images and labels, to name in the config."),
+    ] = None,
+    out: Annotated[Path, typer.Option("--out", metavar="CONFIG", help="The file to write.")] = Path(
+        "study.toml"
+    ),
+) -> None:
+    """Write a commented config to start a study from."""
+    if out.exists():
+        raise RetinaError(f"{out} exists, and is left alone. Give --out another name.")
+    text = _STARTER.read_text(encoding="utf-8")
+    if manifest is not None:
+        if not manifest.is_file() or manifest.suffix.lower() == ".toml":
+            raise RetinaError(
+                f"{manifest}: this should be an existing manifest (CSV, TSV or XLSX). "
+                "To name the config, use --out."
+            )
+        text = text.replace(_PLACEHOLDER, json.dumps(_seen_from(out, manifest), ensure_ascii=False), 1)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_text(out, text)
+    typer.echo(f'Wrote {out}. Read it through, then: retina run "{out}" --out results')
+
+
+def _seen_from(config: Path, manifest: Path) -> str:
+    folder, target = config.parent.resolve(), manifest.resolve()
+    return Path(os.path.relpath(target, folder) if target.anchor == folder.anchor else target).as_posix()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import orthogonal_mp_gram
+from sklearn.linear_model import orthogonal_mp, orthogonal_mp_gram
 from sklearn.metrics import pairwise_distances_argmin
 
 from benchmarks.harness import Case, Side
@@ -104,11 +104,17 @@ def _two_cores(n: int) -> Case:
 def _lasso(n: int, n_atoms: int, alpha: float, dtype: str) -> Case:
     X, atoms = _data(n, n_atoms, dtype=dtype)
 
+    def objective(codes) -> float:
+        return (np.square(X - codes @ atoms, dtype=float).sum() / 2 + alpha * abs(codes).sum()) / n
+
+    # Scaled to be feasible, the residuals of any codes bound the best objective from below.
+    residuals = X - core.lasso(X.astype(float), atoms, alpha) @ atoms
+    residuals /= np.maximum(1, np.abs(residuals @ atoms.T).max(axis=1, keepdims=True) / alpha)
+    bound = np.sum(residuals * (X - residuals / 2)) / n
+
     def check(codes) -> str:
-        residuals = X - codes @ atoms
-        worst = np.abs(residuals @ atoms.T).max()
-        assert worst < 1.01 * alpha, f"an atom's correlation is {worst:.4f}, above the penalty"
-        return f"objective {((residuals**2).sum() / 2 + alpha * abs(codes).sum()) / n:.6f}"
+        assert objective(codes) < 1.001 * bound, f"objective {objective(codes):.6f}, best {bound:.6f}"
+        return f"objective {objective(codes):.6f}"
 
     sides = [
         Side("retina", lambda: core.lasso(X, atoms, alpha, n_jobs=1)),
@@ -142,11 +148,19 @@ def _matching(n: int) -> Case:
 def _masked(n: int) -> Case:
     X, atoms = _data(n, 500)
     observed = np.random.default_rng(0).random(X.shape) < 0.5
+
+    def one_by_one() -> np.ndarray:
+        codes = []
+        for signal, seen in zip(X[:CHECKED], observed, strict=False):
+            lengths = np.linalg.norm(atoms[:, seen], axis=1)
+            codes.append(orthogonal_mp(atoms[:, seen].T / lengths, signal[seen], n_nonzero_coefs=5) / lengths)
+        return np.array(codes)
+
     sides = [
         Side("retina", lambda: core.masked_omp(X, observed, atoms, 5, n_jobs=1)),
-        Side("SPAMS", lambda: _spams("ompMask", X, atoms, observed, L=5, eps=0.0), needs="spams"),
+        Side("scikit-learn, signal by signal", one_by_one, items=CHECKED),
     ]
-    check = _error_check(X, atoms, _reference_error(X, atoms, 5), slack=0.25)
+    check = _error_check(X, atoms, relative_error(X[:CHECKED], one_by_one(), atoms))
     return Case("OMP with half the entries missing, 500 atoms, 5 non-zeros", sides, check, n, "signal")
 
 

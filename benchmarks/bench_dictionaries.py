@@ -57,6 +57,7 @@ def cases(quick: bool, scratch: Path) -> Iterator[Case]:
     yield Case(f"KSVD on two cores, {size}", sides, check)
     yield _kmeans(X, held_out, 2 * n_atoms)
     yield from _classifiers()
+    yield _large_src(*((300, 1000) if quick else (1200, 5000)))
 
 
 def _kmeans(X: np.ndarray, held_out: np.ndarray, n_words: int) -> Case:
@@ -131,3 +132,29 @@ def _classifiers() -> Iterator[Case]:
         ("FDDL", partial(core.FDDL, random_state=0), linear),
     ]:
         yield Case(f"{name}, digits", [side("retina", partial(ours, n_jobs=1)), peer], check)
+
+
+def _large_src(n_train: int, n_test: int) -> Case:
+    """Shaped like face recognition: many classes, each near a subspace of its own."""
+    random = np.random.default_rng(0)
+    y = np.arange(n_train + n_test) % 38
+    X = np.einsum("ij,ijk->ik", random.normal(size=(len(y), 5)), random.normal(size=(38, 5, 300))[y])
+    X += random.normal(size=X.shape)
+
+    def run(model) -> np.ndarray:
+        return model.fit(X[:n_train], y[:n_train]).predict(X[n_train:])
+
+    def check(predicted: np.ndarray) -> str:
+        accuracy = np.mean(predicted == y[n_train:])
+        assert accuracy > 0.85
+        return f"accuracy {accuracy:.3f}"
+
+    sides = [
+        Side("retina", lambda: run(core.SRC(10, n_jobs=1))),
+        Side(
+            "dictlearn",
+            lambda: run(import_module("dictlearn.classification").SRCClassifier(n_nonzero_coefs=10)),
+            needs="dictlearn",
+        ),
+    ]
+    return Case(f"SRC, {n_train} x 300 in 38 classes, {n_test} to classify", sides, check)

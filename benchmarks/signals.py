@@ -13,10 +13,11 @@ from retina.core import KSVD
 def patches(count: int, side: int = 8) -> np.ndarray:
     """(count, 3 * side²) float32, shuffled: patches less their mean colour, with contrast evened out."""
     images = data.astronaut(), data.chelsea(), data.coffee(), data.retina()[250:1150:2, 250:1150:2]
-    each = -(-count // len(images))
+    each = count // 3
     found = np.vstack(
         [extract_patches_2d(image, (side, side), max_patches=each, random_state=0) for image in images]
     )
+    found = found[np.ptp(found, axis=(1, 2)).any(axis=1)]  # Flat patches would be zero signals.
     values = np.random.default_rng(0).permutation(found)[:count].astype(np.float32) / 255
     values = (values - values.mean(axis=(1, 2), keepdims=True)).reshape(count, -1)
     return values / (np.linalg.norm(values, axis=1, keepdims=True) + 0.05)

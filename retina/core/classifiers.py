@@ -8,13 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
 
 from retina.core.checks import check_amount, check_count
 from retina.core.coder import check_atom_count, inverse_norms, unit_rows
 from retina.core.greedy import stopping_rule
 from retina.core.ksvd import KSVD
-from retina.core.learner import FLOATS, initial_atoms
+from retina.core.learner import FLOATS, initial_atoms, one_blas_thread
 from retina.core.scoring import class_scores
 
 
@@ -29,8 +28,7 @@ class DictionaryClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(np.asarray(y), return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class; a classifier needs at least two.")
-        # One BLAS thread, because its rounding changes with their number.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             self._fit(unit_rows(signals), labels)
         return self
 
@@ -78,7 +76,7 @@ def class_atoms(
 class SRC(DictionaryClassifier):
     """Code a signal over the training signals, and choose the class whose share of the code fits it best.
 
-    Coding is by the lasso with penalty `alpha`, or by OMP if `n_nonzero_coefs` is given.
+    Coding is by the lasso with penalty `alpha`, or by OMP in float32 if `n_nonzero_coefs` is given.
     Wright, Yang, Ganesh, Sastry and Ma, "Robust face recognition via sparse representation", 2009.
 
     Attributes
@@ -98,7 +96,9 @@ class SRC(DictionaryClassifier):
 
     def _fit(self, X: np.ndarray, labels: np.ndarray) -> None:
         check_atom_count(len(X))
-        self.components_, self.atom_classes_ = X, labels
+        # Choosing a few atoms for a unit signal needs no more than float32, which halves time and model size.
+        self.components_ = X if self.n_nonzero_coefs is None else X.astype(np.float32)
+        self.atom_classes_ = labels
         self._scoring()
 
     def _scoring(self) -> dict[str, Any]:

@@ -31,7 +31,7 @@ NOISE = 8
 DEPENDENT = 64
 """An atom with only this share of its energy outside the chosen atoms' span adds nothing."""
 
-_CACHE_BYTES = 64_000
+_CACHE_BYTES = 45_000
 
 
 def omp(
@@ -142,12 +142,16 @@ def _code_chunk(
                     if counts[i] != step:
                         continue
                     best = starts = zero
-                    for start in range(0, padded, lanes(zero)):
-                        left = load(correlations, (i - block) * correlations.shape[1] + start, zero)
+                    # Two vectors at a time, since one would wait on its own last multiply-add.
+                    for start in range(0, padded, 2 * lanes(zero)):
+                        here = (i - block) * correlations.shape[1] + start
+                        a, b = load(correlations, here, zero), load(correlations, here + lanes(zero), zero)
                         for j in range(step):
-                            row = load(gram, indices[i, j] * gram.shape[1] + start, zero)
-                            left -= row * full(zero, weights[j, lane])
-                        best, starts = keep_larger(absolute(left), start, best, starts)
+                            row, weight = indices[i, j] * gram.shape[1] + start, full(zero, weights[j, lane])
+                            a -= load(gram, row, zero) * weight
+                            b -= load(gram, row + lanes(zero), zero) * weight
+                        best, starts = keep_larger(absolute(a), start, best, starts)
+                        best, starts = keep_larger(absolute(b), start + lanes(zero), best, starts)
                     atom, peak = winner(best, starts)
                     if step == 0:
                         floors[lane] = NOISE * eps * peak

@@ -13,7 +13,8 @@ from retina.core.jit import kernel
 from retina.core.learner import FLOATS, AtomLearner, Progress, moderate
 
 _SEEDING_ROUNDS = 32
-_SEEDING_SAMPLES_PER_WORD = 20
+_SEEDING_SAMPLES_PER_WORD = 10
+_CANDIDATES_PER_SEED = 5
 
 
 class KMeans(AtomLearner):
@@ -79,7 +80,7 @@ class KMeans(AtomLearner):
         return _tally(read_only(X), words, AssignmentCoder(words)(X, self.n_jobs).indices)
 
     def _seeds(self, X: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-        """k-means++ on a sample, drawing several seeds a round so that distances are matrix products."""
+        """Greedy k-means++ on a sample, several seeds a round so that distances are matrix products."""
         X = X[random.permutation(len(X))[: max(2000, _SEEDING_SAMPLES_PER_WORD * self.n_components)]]
         chosen = latest = np.zeros(1, np.intp)
         distances = np.full(len(X), np.inf)
@@ -87,7 +88,10 @@ class KMeans(AtomLearner):
             distances = np.minimum(distances, self._assign(X, X[latest])[0])
             count = min(-(-self.n_components // _SEEDING_ROUNDS), self.n_components - len(chosen))
             # The largest weights over exponential noise are a weighted draw without replacement.
-            latest = np.argpartition(-distances / random.exponential(size=len(X)), count - 1)[:count]
+            drawn = np.argsort(-distances / random.exponential(size=len(X)))[: _CANDIDATES_PER_SEED * count]
+            nearest = AssignmentCoder(X[drawn])(X, self.n_jobs).indices
+            gains = np.maximum(distances - _tally(read_only(X), X[drawn], nearest)[0], 0)
+            latest = drawn[np.argsort(-np.bincount(nearest, gains, len(drawn)), kind="stable")[:count]]
             chosen = np.concatenate([chosen, latest])
         return X[chosen]
 

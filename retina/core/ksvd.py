@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
-from threadpoolctl import threadpool_limits
 
 from retina.core import updates
 from retina.core.checks import as_atoms, check_amount
 from retina.core.coder import unit_rows
 from retina.core.greedy import OMPCoder
-from retina.core.learner import FLOATS, AtomLearner, Progress, initial_atoms, moderate
+from retina.core.learner import FLOATS, AtomLearner, Progress, initial_atoms, moderate, one_blas_thread
 
 
 class _Alternating(AtomLearner):
@@ -48,22 +47,18 @@ class _Alternating(AtomLearner):
         atoms = self._start(signals, check_random_state(self.random_state))
         residuals, moves = np.empty_like(signals), np.zeros_like(atoms)
         progress = Progress(self)
-        # One BLAS thread, because its rounding changes with their number.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             for _ in progress:
                 start = unit_rows(atoms + (relaxation - 1) * moves)
                 atoms = start.copy()
                 codes = self._coder(atoms, scale)(signals, self.n_jobs)
-                updates.residuals_of(signals, codes, atoms, residuals)
+                updates.residuals_of(signals, codes, atoms, residuals, self.n_jobs)
                 update(atoms, codes, residuals)
                 left = np.einsum("ij,ij->i", residuals, residuals)
                 progress.record(left.sum(dtype=np.float64))
                 moves = atoms - start
-                moves[
-                    updates.replace_useless(
-                        atoms, updates.usage_of(codes), residuals, left, codes.nnz / len(left)
-                    )
-                ] = 0
+                usage, sparsity = updates.usage_of(codes), codes.nnz / len(left)
+                moves[updates.replace_useless(atoms, usage, residuals, left, sparsity)] = 0
         self.components_ = atoms
         self.error_ = scale * np.sqrt(np.array(progress.history) / signals.size)
         self.n_iter_ = len(progress.history)

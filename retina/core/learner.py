@@ -1,6 +1,8 @@
 """What the estimators that learn atoms share."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from retina.core.checks import check_amount, check_count, warn_unconverged
 from retina.core.coder import Coder, inverse_norms, unit_rows
@@ -41,6 +44,14 @@ class AtomLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """BLAS rounds differently on different numbers of threads, and learning magnifies the difference."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)  # Finding the libraries takes longer than a small fit.
 
 
 def moderate(X: np.ndarray) -> tuple[np.ndarray, float]:

@@ -19,9 +19,10 @@ from retina.core.coder import (
 )
 from retina.core.greedy import DEPENDENT, NOISE, excess_energies, stopping_rule
 from retina.core.jit import kernel
-from retina.core.products import add_scaled, dot, pack, products
+from retina.core.products import add_scaled, dot, keep_larger, pack, products, winner
+from retina.core.simd import absolute, lanes, load, wide
 
-_CHUNK = 192
+_CHUNK, _CHUNK_BYTES = 192, 32_000_000
 
 
 def masked_omp(
@@ -48,13 +49,14 @@ def masked_omp(
     unit = atoms * scales[:, None]
     panels, squares = pack(unit), pack(unit**2)
     eps = np.finfo(X.dtype).eps
+    size = int(np.clip(_CHUNK_BYTES // (limit * atoms[0].nbytes), 1, _CHUNK))
 
     def code(start: int) -> tuple[np.ndarray, ...]:
-        mask = np.ascontiguousarray(masks[start : start + _CHUNK], X.dtype)
-        residuals = np.ascontiguousarray(np.where(mask, X[start : start + _CHUNK], 0))
+        mask = np.ascontiguousarray(masks[start : start + size], X.dtype)
+        residuals = np.ascontiguousarray(np.where(mask, X[start : start + size], 0))
         check_finite(residuals, "The observed part of X")
         # Every signal sees the atoms at different lengths, so there is no Gram matrix to share.
-        energies = products(mask, squares, len(unit))[:, : len(unit)]
+        energies = products(mask, squares, len(unit))
         weights = np.divide(1, np.sqrt(energies), out=np.zeros_like(energies), where=energies > eps)
         slots, excess = Slots.empty(residuals, limit), excess_energies(residuals, tol)
         floors = np.zeros(len(mask), X.dtype)
@@ -81,7 +83,7 @@ def masked_omp(
         _solve(factors, scales, *slots)
         return compact(*slots)
 
-    return assemble(thread_map(code, range(0, max(len(X), 1), _CHUNK), thread_count(n_jobs)), len(atoms))
+    return assemble(thread_map(code, range(0, max(len(X), 1), size), thread_count(n_jobs)), len(atoms))
 
 
 @kernel(fastmath=True)
@@ -103,11 +105,13 @@ def _advance(
     """Give each active signal one more atom, keeping a QR factorisation of its masked atoms."""
     eps, n_features = np.finfo(atoms.dtype).eps, atoms.shape[1]
     for row, i in enumerate(active):
-        step, atom, peak = counts[i], 0, 0.0
-        for candidate in range(len(atoms)):
-            score = abs(correlations[row, candidate]) * weights[i, candidate]
-            if score > peak:
-                atom, peak = candidate, score
+        step = counts[i]
+        best = starts = zero = wide(weights)
+        for start in range(0, len(atoms), lanes(zero)):
+            scores = load(correlations, row * weights.shape[1] + start, zero)
+            scores = absolute(scores) * load(weights, i * weights.shape[1] + start, zero)
+            best, starts = keep_larger(scores, start, best, starts)
+        atom, peak = winner(best, starts)
         if step == 0:
             floors[i] = NOISE * eps * peak
         if not peak > floors[i]:

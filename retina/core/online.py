@@ -61,9 +61,9 @@ class MiniBatchKSVD(AtomLearner):
         signals, scale = moderate(validate_data(self, X, dtype=FLOATS, order="C"))
         random = check_random_state(self.random_state)
         atoms = initial_atoms(signals, self.n_components, random)
-        size = (
-            max(_LEAST_BATCH, _SIGNALS_PER_ATOM * len(atoms)) if self.batch_size is None else self.batch_size
-        )
+        size = self.batch_size
+        if size is None:
+            size = max(_LEAST_BATCH, _SIGNALS_PER_ATOM * len(atoms))
         n_batches = max(1, len(signals) // check_count(size, "batch_size"))
         n_passes = check_count(self.max_iter, "max_iter")
         errors, remembered = np.zeros(n_passes), np.zeros(len(atoms))
@@ -84,9 +84,8 @@ class MiniBatchKSVD(AtomLearner):
                 shares = np.divide(energy, remembered, out=np.zeros_like(energy), where=energy > 0)
                 atoms = unit_rows(atoms + shares.astype(atoms.dtype)[:, None] * (proposed - atoms))
             left = np.einsum("ij,ij->i", residuals, residuals)
-            remembered[
-                updates.replace_useless(atoms, usage / n_batches, residuals, left, codes.nnz / len(left))
-            ] = 0
+            sparsity = codes.nnz / len(left)
+            remembered[updates.replace_useless(atoms, usage / n_batches, residuals, left, sparsity)] = 0
         self.components_ = atoms
         self.error_, self.n_iter_ = scale * np.sqrt(errors / signals.size), n_passes
         return self

@@ -39,8 +39,11 @@ def pack(atoms: np.ndarray) -> np.ndarray:
 
 
 def product_rows(n_rows: int, panels: np.ndarray) -> np.ndarray:
-    """Zeroed room for products. The spare cache line keeps rows from competing for the same cache sets."""
-    padded = panels.shape[0] * panels.shape[2]
+    """Zeroed room for products, an even number of wide vectors long.
+
+    The spare cache line keeps rows from competing for the same cache sets.
+    """
+    padded = (len(panels) + len(panels) % 2) * panels.shape[2]
     return aligned_zeros((n_rows, padded + CACHE_LINE // panels.itemsize), panels.dtype)
 
 

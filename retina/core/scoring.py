@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from retina.core.checks import check_finite, read_only
-from retina.core.coder import Coder, matching_precision, unit_rows
+from retina.core.checks import as_atoms, as_signals, check_finite, read_only
+from retina.core.coder import Coder, unit_rows
 from retina.core.greedy import OMPCoder
 from retina.core.homotopy import LassoCoder
 from retina.core.jit import kernel
@@ -30,9 +30,10 @@ def class_scores(
     is `codes @ coef.T`, or without `coef` minus the squared residual left by each class's own atoms, less
     `mean_weight` times the squared distance from the code to the class's row of `code_means`.
     """
-    X, components = matching_precision(X, components)
+    components = as_atoms(components)
+    X = as_signals(X, components.shape[1])
     check_finite(X, "X")
-    X = unit_rows(X)
+    X = unit_rows(X).astype(components.dtype, copy=False)
     coder: Coder
     if alpha is not None:
         coder = LassoCoder(components, float(alpha))

@@ -16,7 +16,10 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
-_features = str(getattr(config, "CPU_FEATURES", None) or get_host_cpu_features()).split(",")
+# What numba compiles for, which is also what its cache is keyed by.
+_features = getattr(config, "CPU_FEATURES", None)
+if _features is None:
+    _features = get_host_cpu_features()
 # A wide vector is as many registers as lets six of them accumulate a matrix product without spilling.
 NARROW_BYTES, WIDE_BYTES = (64, 256) if "+avx512f" in _features else (32, 64)
 CACHE_LINE = 64

@@ -5,18 +5,27 @@ from scipy import linalg
 from scipy.sparse import csr_array
 
 from retina.core.checks import read_only
-from retina.core.coder import unit_rows
+from retina.core.coder import thread_count, thread_map, unit_rows
 from retina.core.jit import kernel
 from retina.core.products import add_scaled, dot, pack, products
+from retina.core.simd import lanes, prefetch, wide
 
 # Two atoms are duplicates if they are this alike and merging them would add little error, as a share of
 # the error per atom. Likeness alone would condemn most atoms of signals that share a large mean.
 _LIKE_COSINE, _LITTLE_ERROR = 0.99, 0.1
+_CHUNK = 4096
 
 
-def residuals_of(X: np.ndarray, codes: csr_array, atoms: np.ndarray, out: np.ndarray) -> None:
+def residuals_of(
+    X: np.ndarray, codes: csr_array, atoms: np.ndarray, out: np.ndarray, n_jobs: int | None = 1
+) -> None:
     """Write `X - codes @ atoms`."""
-    _subtract(read_only(X), codes.indptr, codes.indices, codes.data, atoms, out)
+
+    def subtract(start: int) -> None:
+        rows, pointers = slice(start, start + _CHUNK), codes.indptr[start : start + _CHUNK + 1]
+        _subtract(read_only(X[rows]), pointers, codes.indices, codes.data, atoms, out[rows])
+
+    thread_map(subtract, range(0, len(X), _CHUNK), thread_count(n_jobs))
 
 
 def approximate_ksvd_update(atoms: np.ndarray, codes: csr_array, residuals: np.ndarray) -> None:
@@ -129,6 +138,10 @@ def _power_steps(
         for f in range(len(new)):
             new[f] = old[f]
         for entry in range(start, end):
+            # An atom's signals lie all over memory, where the processor cannot foresee them.
+            ahead = rows[min(entry + 4, len(rows) - 1)] * len(new)
+            for f in range(0, len(new), lanes(wide(new))):
+                prefetch(residuals, ahead + f, wide(new))
             add_scaled(new, weights[entry] / energy, residuals[rows[entry]])
         length = np.sqrt(dot(new, new))
         if not 0 < length < np.inf:

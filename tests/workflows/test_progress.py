@@ -22,6 +22,6 @@ def test_time_left_ignores_start_up_and_earlier_runs_and_logs_stay_short(capsys)
 def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     with Progress("Fitting [a]", 2.5, done=1) as progress:
-        progress.advance(2.5)
+        progress.advance(1.5)
     shown = capsys.readouterr().err
     assert "Fitting [a]" in shown and "100%" in shown

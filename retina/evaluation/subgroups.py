@@ -6,14 +6,18 @@ import numpy as np
 import pandas as pd
 
 MOST_LEVELS = 12
+_FEWEST_A_LEVEL = 10  # Images, on average: more than one patient brings, so names make no subgroups.
+_SMALLEST_ID = 10_000  # Hospital numbers and dates of birth are this large, and measurements are not.
 _BLANK, _NO_NUMBER, _RARE = "(not given)", "(not a number)", "(other)"
 
 
 def suits(column: pd.Series) -> bool:
     """Whether a column that nobody asked for makes subgroups worth showing: not a constant, not an id."""
     text = _tidy(column)
-    few = text.str.casefold().nunique() <= min(MOST_LEVELS, len(text) / 2)
-    return (few or _is_measurement(text)) and subgroups_of(column).nunique() > 1
+    given = text[text != ""].str.casefold()
+    few = given.nunique() <= min(MOST_LEVELS, len(given) / _FEWEST_A_LEVEL)
+    measured = _is_measurement(text) and _numbers(text).median() < _SMALLEST_ID
+    return bool(few or measured) and subgroups_of(column).nunique() > 1
 
 
 def subgroups_of(column: pd.Series) -> pd.Series:

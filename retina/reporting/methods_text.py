@@ -91,6 +91,8 @@ def _statistics(view: StudyView) -> str:
         "bootstrap resamples of whole units, and entered into Wilson intervals with an effective sample size "
         "(logit intervals for AUC and Brier score)."
     )
+    if view.has_folds:
+        text += " The models were not refitted in the resamples."
     if len(view.statistics.differences):
         text += (
             " Arms were compared by two-sided t tests on paired differences in balanced accuracy and mean "

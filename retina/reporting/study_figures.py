@@ -1,7 +1,6 @@
 """The figures of a study's report."""
 
 import math
-import textwrap
 from collections.abc import Iterator
 
 import numpy as np
@@ -173,11 +172,11 @@ def _balanced_calibration(view: StudyView) -> Drawing:
 
 
 def _flow(view: StudyView) -> Drawing:
-    by_class = textwrap.fill(", ".join(f"{count:,} {name}" for name, count in view.counts.items()), 60)
+    by_class = "\n".join(wrapped(f"{count:,} {name}", 50) for name, count in view.counts.items())
     scored = f"{counted(len(view.images), 'image')} scored\n{by_class}"
-    stages = [textwrap.fill(f"{count:,} {stage}", 40) for stage, count in view.left_out.items()]
+    stages = [wrapped(f"{count:,} {stage}", 36) for stage, count in view.left_out.items()]
     left_out = "\n".join([f"{view.left_out.total():,} left out", *stages])
-    figure = Figure((WIDTH * 0.8, 1.6 + 0.2 * (scored + left_out).count("\n")))
+    figure = Figure((WIDTH * 0.8, 1.5 + 0.25 * (scored + left_out).count("\n")))
     axes = figure.subplots()
     axes.set_axis_off()
     box = {"boxstyle": "round,pad=0.6", "facecolor": "#f4f6f9", "edgecolor": GREY}
@@ -186,5 +185,5 @@ def _flow(view: StudyView) -> Drawing:
     bottom = axes.text(0.35, 0.06, scored, ha="center", va="bottom", bbox=box)
     axes.annotate("", (0.35, 0.85), (0.5, 1), textcoords=bottom, arrowprops=arrow | {"shrinkA": 6})
     axes.text(0.35, 0.94, listed, ha="center", va="top", bbox=box, zorder=4)
-    axes.annotate(left_out, (0.35, 0.56), (0.6, 0.56), va="center", bbox=box, arrowprops=arrow)
+    axes.annotate(left_out, (0.35, 0.62), (0.6, 0.62), va="center", bbox=box, arrowprops=arrow)
     return Drawing("flow", figure, "From the images listed to the images scored.")

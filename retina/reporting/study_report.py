@@ -20,7 +20,7 @@ from retina.workflows.pictures import mosaic_file, photograph_file
 from retina.workflows.results import Results, read_results, shareable_files
 from retina.workflows.summary import data_caveats, fraction, percent
 
-_LATEX_PREAMBLE = "% Needs \\usepackage{booktabs,graphicx,longtable}.\n\n"
+_LATEX_PREAMBLE = "% Needs \\usepackage{booktabs,graphicx}.\n\n"
 
 
 def write_report(folder: Path, *, gallery: bool = True) -> Path:

@@ -23,7 +23,7 @@ _LATEX_SPELLING = str.maketrans(
         "”": "''",
     }
 )
-_ROWS_ON_A_PAGE = 36
+_ROWS_ON_A_PAGE = 33
 
 
 @dataclass(frozen=True)
@@ -54,26 +54,32 @@ class Table:
         return f"## {markdown_text(self.title)}\n\n{grid}\n\n{notes}\n"
 
     def latex(self) -> str:
+        """A long table is cut into parts of a page each, and a wide one is shrunk to fit."""
+        return "".join(map(self._latex_part, range(0, len(self.rows), _ROWS_ON_A_PAGE)))
+
+    def _latex_part(self, start: int) -> str:
         def line(cells: list[str]) -> str:
             return " & ".join(map(_latex_text, cells)) + r" \\"
 
         columns = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
-        caption = rf"\caption{{{_latex_text(self.title)}}}\label{{tab:{self.name}}}"
-        head = [r"\toprule", line(self.header), r"\midrule"]
-        body = [
-            (r"\addlinespace " if self.has_blocks and index and row[0] else "") + line(row)
-            for index, row in enumerate(self.rows)
-        ] + [r"\bottomrule"]
-        notes = rf"\par\smallskip\raggedright\footnotesize\noindent {_latex_text(' '.join(self.notes))}\par"
-        if len(self.rows) > _ROWS_ON_A_PAGE:
-            opening = [r"\begingroup\scriptsize", rf"\begin{{longtable}}{{{columns}}}", caption + r" \\"]
-            lines = [*opening, *head, r"\endfirsthead", *head, r"\endhead", *body]
-            lines += [r"\end{longtable}", notes, r"\endgroup"]
-        else:
-            shrink_to_fit = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-            opening = [r"\begin{table}[htbp]\centering\small", caption, shrink_to_fit]
-            lines = [*opening, rf"\begin{{tabular}}{{{columns}}}", *head, *body]
-            lines += [r"\end{tabular}}", notes, r"\end{table}"]
+        title = _latex_text(self.title)
+        lines = [
+            r"\begin{table}[htbp]\centering\small",
+            rf"\caption{{{title}, continued}}" if start else rf"\caption{{{title}}}\label{{tab:{self.name}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            line(self.header),
+            r"\midrule",
+            *(
+                r"\addlinespace " * bool(self.has_blocks and index and row[0]) + line(row)
+                for index, row in enumerate(self.rows[start : start + _ROWS_ON_A_PAGE])
+            ),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            rf"\par\smallskip\raggedright\footnotesize {_latex_text(' '.join(self.notes))}\par",
+            r"\end{table}",
+        ]
         return "\n".join(lines) + "\n"
 
     def sheet(self) -> list[list[str]]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from retina.errors import RetinaError
 from retina.evaluation import curves, subgroups
 from retina.evaluation.audit import Verdict, audit
 from retina.evaluation.comparisons import compare
@@ -17,7 +18,18 @@ from retina.workflows.record import Arm, Record
 
 _MOST_FEATURED = 6
 _MOST_UNASKED_SUBGROUPINGS = 8
-_NEVER_SUBGROUPS = {"path", "file", "label", "patient", "group", "sha256", "mask", "label_by", "fold"}
+_NEVER_SUBGROUPS = {
+    "path",
+    "file",
+    "label",
+    "patient",
+    "group",
+    "sha256",
+    "mask",
+    "mask_file",
+    "label_by",
+    "fold",
+}
 
 
 class Findings(BaseModel):
@@ -45,8 +57,10 @@ class Statistics:
     subgroups: pd.DataFrame
 
 
-def analyse(predictions: pd.DataFrame, record: Record, images: pd.DataFrame) -> tuple[Statistics, Findings]:
-    """`images` has a row for each path in `predictions`, with its `group` and the columns for subgroups."""
+def analyse(
+    predictions: pd.DataFrame, record: Record, images: pd.DataFrame, levels: dict[str, pd.Series]
+) -> tuple[Statistics, Findings]:
+    """`images` has a row for each path in `predictions`, with its `group`; `levels` follow those rows."""
     # Sorted, so that the resamples do not depend on the order of the manifest's rows.
     patient_of = pd.Series(pd.factorize(images["group"], sort=True)[0], index=images["path"])
     weights = resample_patients(patient_of.max() + 1, record.analysis.resamples, record.seed)
@@ -66,7 +80,6 @@ def analyse(predictions: pd.DataFrame, record: Record, images: pd.DataFrame) -> 
         return _stack({arm: table_of(estimates[arm].outcomes) for arm in arms})
 
     folds = _stack({arm: _by_fold(rows_of[arm], estimates[arm].outcomes, specificity) for arm in estimates})
-    levels = {name: subgroups.subgroups_of(images[name]) for name in subgroup_columns(images, record)}
     statistics = Statistics(
         metrics=_with_spread(_stack({arm: found.table() for arm, found in estimates.items()}), folds),
         folds=folds,
@@ -88,11 +101,15 @@ def rank_arms(predictions: pd.DataFrame, record: Record) -> list[Arm]:
     return sorted(real, key=lambda arm: -score[arm.name])
 
 
-def subgroup_columns(images: pd.DataFrame, record: Record) -> list[str]:
-    if record.analysis.subgroups is not None:
-        return list(dict.fromkeys(record.analysis.subgroups))
-    suitable = [name for name in images if name not in _NEVER_SUBGROUPS and subgroups.suits(images[name])]
-    return suitable[:_MOST_UNASKED_SUBGROUPINGS]
+def subgroup_levels(images: pd.DataFrame, record: Record) -> dict[str, pd.Series]:
+    """Each image's subgroup, for each column to report by."""
+    columns = record.analysis.subgroups
+    if columns is None:
+        suitable = [name for name in images if name not in _NEVER_SUBGROUPS and subgroups.suits(images[name])]
+        columns = suitable[:_MOST_UNASKED_SUBGROUPINGS]
+    if unknown := [name for name in columns if name not in images]:
+        raise RetinaError(f"The manifest has no column {unknown[0]!r}. Correct `subgroups` in the config.")
+    return {name: subgroups.subgroups_of(images[name]) for name in columns}
 
 
 def one_of_each_sweep(ranked: list[Arm]) -> list[str]:

@@ -19,7 +19,7 @@ from retina.workflows.analysis import (
     analyse,
     one_of_each_sweep,
     rank_arms,
-    subgroup_columns,
+    subgroup_levels,
 )
 from retina.workflows.pictures import (
     AtomPicture,
@@ -69,7 +69,9 @@ def write_results(
     errors: Sequence[ErrorPicture] = (),
 ) -> Summary:
     """Compute every statistic and save it with the predictions. `images` has a row for each image scored."""
-    images = _images_to_keep(images, record)
+    images = images.reset_index(drop=True)
+    levels = subgroup_levels(images, record)
+    images = _images_to_keep(images, levels)
     predictions = _predictions_to_keep(predictions, record, images)
     (out / CONTENTS_FILE).parent.mkdir(parents=True, exist_ok=True)
     # The record is removed first and written last, so a folder that has one is whole.
@@ -77,7 +79,7 @@ def write_results(
     spreadsheet.write_csv(out / PREDICTIONS_FILE, predictions)
     spreadsheet.write_csv(out / IMAGES_FILE, images)
 
-    statistics, findings = analyse(predictions, record, images)
+    statistics, findings = analyse(predictions, record, images, levels)
     for name, file in STATISTICS_FILES.items():
         table = getattr(statistics, name)
         exact = name in ("metrics", "differences", "against_blind")
@@ -151,20 +153,15 @@ def _digest(file: Path) -> str:
     return hashlib.sha256(b"\n".join(file.read_bytes().splitlines())).hexdigest()
 
 
-def _images_to_keep(images: pd.DataFrame, record: Record) -> pd.DataFrame:
-    """Only the columns that the statistics use: a manifest may hold details that must not be shared."""
-    images = images.reset_index(drop=True)
+def _images_to_keep(images: pd.DataFrame, levels: dict[str, pd.Series]) -> pd.DataFrame:
+    """Only what the statistics use: a manifest may hold details that must not be shared."""
     if "group" not in images:
         patient = images.get("patient", pd.Series("", images.index))
         images = images.assign(group=("patient " + patient).where(patient != "", "image " + images["path"]))
-    if unknown := [name for name in record.analysis.subgroups or () if name not in images]:
-        raise RetinaError(
-            f"The manifest has no column {unknown[0]!r} to make subgroups by. Correct `subgroups`."
-        )
-    wanted = dict.fromkeys(["path", "label", "group", "sha256", "source", *subgroup_columns(images, record)])
     # Groups are numbered, because a patient's id may be a hospital number.
     numbered = images.assign(group=pd.factorize(images["group"], sort=True)[0])
-    return numbered[[name for name in wanted if name in images]]
+    kept = numbered.filter(["path", "label", "group", "sha256", "source"])
+    return kept.assign(**{name: level for name, level in levels.items() if name not in kept})
 
 
 def _predictions_to_keep(predictions: pd.DataFrame, record: Record, images: pd.DataFrame) -> pd.DataFrame:

@@ -38,6 +38,10 @@ def test_grades_keep_their_order_and_spellings_are_merged():
     [
         (["a", "b"] * 20, True),
         (["a"] * 40, False),
+        ([str(age) for age in range(40, 80)], True),
+        ([str(number) for number in range(700_000, 700_040)], False),
+        (["masks/1.png", "masks/2.png"] + [""] * 38, False),
+        ([f"Name {n // 4}" for n in range(40)], False),
         ([""] * 40, False),
         ([f"Name {n}" for n in range(40)], False),
     ],

@@ -148,7 +148,8 @@ def test_users_text_stays_text_in_every_format(odd):
 
 
 def test_a_long_latex_table_breaks_across_pages():
-    assert "longtable" in Table("t", "Title", ["a", "b"], [["x", "1"]] * 100).latex()
+    latex = Table("t", "Title", ["a", "b"], [["x", "1"]] * 90, notes=["Synthetic."]).latex()
+    assert [latex.count(part) for part in ("x & 1", r"\end{table}", "Synthetic.", r"\label")] == [90, 3, 3, 1]
 
 
 def test_a_copy_to_share_is_redrawn_without_photographs_or_statistics(swept, tmp_path, monkeypatch):

@@ -47,7 +47,10 @@ def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("results")
     predictions, record, images = made_up_study([("good", 2.0), ("poor", 0.8), blind(0.1)], repeats=2)
     write_results(
-        out, predictions, record, images.assign(name=images["patient"] + " Smith", file="/home/x.jpg")
+        out,
+        predictions,
+        record,
+        images.assign(name=images["patient"] + " Smith", mask_file="/home/" + images["eye"]),
     )
     return out
 
@@ -96,6 +99,10 @@ def test_a_real_difference_is_found(folder):
 def test_patients_details_and_machine_paths_are_not_saved(folder):
     text = "".join(file.read_text("utf-8") for file in folder.rglob("*.*"))
     assert not [secret for secret in ("Smith", "hospital-", "/home/", str(folder)) if secret in text]
+
+
+def test_an_age_is_saved_only_as_its_band(folder):
+    assert pd.read_csv(folder / "images.csv")["age"].nunique() == 4
 
 
 def test_a_class_that_the_set_lacks_stays_undefined_though_it_is_predicted(tmp_path):

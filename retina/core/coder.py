@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from retina.core.checks import as_atoms, as_signals, read_only
 from retina.core.jit import kernel
-from retina.core.products import pack, products
+from retina.core.products import gram_matrix, pack
 
 MAX_ATOMS = 30_000
 """The Gram matrix of so many takes 3.6 GB in float32."""
@@ -72,7 +72,7 @@ class GramCoder(Coder):
         self._scales = inverse_norms(self.atoms) if normalise else np.ones(len(self.atoms), self.atoms.dtype)
         scaled = self.atoms * self._scales[:, None]
         self._panels = pack(scaled)
-        self._gram = products(scaled, self._panels, len(scaled))
+        self._gram = gram_matrix(scaled, self._panels)
 
 
 def check_atom_count(count: int) -> None:

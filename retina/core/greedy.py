@@ -54,6 +54,7 @@ def omp(
         The most atoms for a signal. With neither this nor `tol`, a tenth of n_features.
     tol
         Stop once the squared norm of the residual is at most this, which may take no atom at all.
+        In float32 it is met to about 1e-5 of the signal's squared norm.
     n_jobs
         Threads; every core by default. The result does not depend on it.
 

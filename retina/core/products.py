@@ -54,6 +54,24 @@ def products(X: np.ndarray, panels: np.ndarray, n_atoms: int) -> np.ndarray:
     return out
 
 
+def gram_matrix(atoms: np.ndarray, panels: np.ndarray) -> np.ndarray:
+    """`products` of the packed atoms with themselves, at half the cost."""
+    out = product_rows(len(atoms), panels)
+    _multiply_symmetric(read_only(atoms), panels, out)
+    return out
+
+
+@kernel
+def _multiply_symmetric(atoms: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+    width = panels.shape[2]
+    for panel in range(len(panels)):
+        first, end = panel * width, min((panel + 1) * width, len(atoms))
+        multiply(atoms[first:end], panels[: panel + 1], end, out[first:])
+        for column in range(first):
+            for row in range(first, end):
+                out[column, np.uint64(row)] = out[np.uint64(row), column]
+
+
 @kernel
 def multiply(X: np.ndarray, panels: np.ndarray, n_atoms: int, out: np.ndarray) -> None:
     """Write `X @ atoms.T` into the first rows of `out`."""

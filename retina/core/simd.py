@@ -5,6 +5,7 @@ values, neither of which LLVM's loop vectoriser produces. These are LLVM's porta
 for any processor. Offsets count elements of a C-contiguous array and are not bounds-checked.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -27,7 +28,7 @@ CACHE_LINE = 64
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Zeros that start on a cache line: a vector that straddles two lines loads at half the speed."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from retina.core.checks import read_only
 from retina.core.coder import thread_count, thread_map, unit_rows
 from retina.core.jit import kernel
-from retina.core.products import add_scaled, dot, pack, products
+from retina.core.products import add_scaled, dot, gram_matrix, pack
 from retina.core.simd import lanes, prefetch, wide
 
 # Two atoms are duplicates if they are this alike and merging them would add little error, as a share of
@@ -87,7 +87,7 @@ def replace_useless(
     """
     order = np.argsort(-usage, kind="stable")
     ranked = atoms[order]
-    cosines = products(ranked, pack(ranked), len(ranked))
+    cosines = gram_matrix(ranked, pack(ranked))
     nearest = _closest_earlier(cosines)
     cheap = usage[order] * (1 - nearest**2) <= _LITTLE_ERROR * sparsity**2 * errors.sum() / len(atoms)
     useless = order[(usage[order] == 0) | (cheap & (nearest > _LIKE_COSINE))]

@@ -67,9 +67,13 @@ def fit_classifier(
     with config_context(assume_finite=True, skip_parameter_validation=True), warnings.catch_warnings():
         # A value of C at which the solver stops early scores badly, and is simply not chosen.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        for c in settings.c_values:
+        for c in sorted(settings.c_values):
             fits = [(fit_linear(fit, c), features[validate]) for fit, validate in splits]
             trials[c] = calibrated([rows @ weights.T + bias for (weights, bias), rows in fits])
+            # Large values are by far the slowest to fit, so stop once the loss is clearly on its way up.
+            losses = [loss for loss, _, _ in trials.values()]
+            if len(losses) > 2 and losses[-1] > losses[-2] > losses[-3]:
+                break
         best = min(trials, key=lambda c: trials[c][0])
         weights, bias = fit_linear(np.arange(len(labels)), best)
     loss, mixing, offset = trials[best]

@@ -38,39 +38,47 @@ _AUTOENCODER_KEYS = ("noise", "sparsity", "contraction", "class_sparsity")
 
 class ReductionSettings(Options):
     reduction: Annotated[Reduction, Word] = Field(
-        "auto",
+        default="auto",
         description="How descriptors are shortened. `auto` is `pca` for flattened patches, otherwise `none`.",
     )
-    dimensions: Count = Field(32, ge=2, le=1024, description="The most dimensions that a reduction keeps.")
+    dimensions: Count = Field(
+        default=32, ge=2, le=1024, description="The most dimensions that a reduction keeps."
+    )
     whiten: float = Field(
-        0.5,
+        default=0.5,
         ge=0,
         le=1,
         description="How far the kept dimensions' variances are levelled, from 0 (not) to 1 (fully, which "
         "lifts sensor noise to the level of lesions).",
     )
-    layers: Count = Field(1, ge=1, le=3, description="Stacked layers of the autoencoder.")
-    noise: Fraction = Field(0.0, description="Corruption of the autoencoder's input (denoising).")
-    sparsity: Fraction = Field(0.0, description="The autoencoder's penalty on activity.")
-    contraction: Fraction = Field(0.0, description="The autoencoder's contractive penalty.")
-    class_sparsity: Fraction = Field(0.0, description="The autoencoder's class-wise l2,1 penalty.")
+    layers: Count = Field(default=1, ge=1, le=3, description="Stacked layers of the autoencoder.")
+    noise: Fraction = Field(default=0.0, description="Corruption of the autoencoder's input (denoising).")
+    sparsity: Fraction = Field(default=0.0, description="The autoencoder's penalty on activity.")
+    contraction: Fraction = Field(default=0.0, description="The autoencoder's contractive penalty.")
+    class_sparsity: Fraction = Field(default=0.0, description="The autoencoder's class-wise l2,1 penalty.")
 
     only_for: ClassVar = dict.fromkeys(("layers", *_AUTOENCODER_KEYS), ("autoencoder",))
 
 
 class VocabularySettings(Options):
     vocabulary: Annotated[Vocabulary, Word] = Field(
-        "ksvd", description="Where the atoms come from. `kmeans` gives bag of words."
+        default="ksvd", description="Where the atoms come from. `kmeans` gives bag of words."
     )
-    atoms: Count = Field(100, ge=2, le=4096, description="Atoms, or words, for each scale.")
+    atoms: Count = Field(default=100, ge=2, le=4096, description="Atoms, or words, for each scale.")
     nonzeros: Nonzeros = 3
     penalty: Penalty = 0.15
-    iterations: Count = Field(10, ge=1, le=1000, description="Passes over the sample when learning atoms.")
+    iterations: Count = Field(
+        default=10, ge=1, le=1000, description="Passes over the sample when learning atoms."
+    )
     samples: Count = Field(
-        40_000, ge=100, le=200_000, description="Training descriptors drawn for each scale to learn from."
+        default=40_000,
+        ge=100,
+        le=200_000,
+        description="Training descriptors drawn for each scale to learn from.",
     )
     saved_model: str = Field(
-        "", description="For `saved`: the model whose reduction and atoms are reused, relative to the config."
+        default="",
+        description="For `saved`: the model whose reduction and atoms are reused, relative to the config.",
     )
 
     only_for: ClassVar = {
@@ -82,7 +90,8 @@ class VocabularySettings(Options):
 
 class CoderSettings(Options):
     coder: Annotated[Literal["auto", "omp", "mp", "lasso", "hard", "soft"], Word] = Field(
-        "auto", description="How a descriptor is written in atoms. `auto` is `hard` for `kmeans`, else `omp`."
+        default="auto",
+        description="How a descriptor is written in atoms. `auto` is `hard` for `kmeans`, else `omp`.",
     )
     nonzeros: Nonzeros = 3
     penalty: Penalty = 0.15
@@ -102,14 +111,16 @@ class PoolingSettings(Options):
         Literal["auto", "max", "average", "mean_absolute", "max+average", "max+mean_absolute"],
         BeforeValidator(_pooling_words),
     ] = Field(
-        "auto",
+        default="auto",
         description="How an image's codes become one vector. `auto` is `average` for `hard`, otherwise "
         "`max+average`.",
     )
-    split_signs: bool = Field(True, description="Pool positive and negative codes apart.")
-    pyramid: Count = Field(1, ge=1, le=3, description="Levels of the spatial pyramid: 1, 2 x 2, 4 x 4 cells.")
-    rings: Count = Field(1, ge=1, le=8, description="Concentric rings pooled apart.")
-    square_root: bool = Field(True, description="Take the square root of pooled values.")
+    split_signs: bool = Field(default=True, description="Pool positive and negative codes apart.")
+    pyramid: Count = Field(
+        default=1, ge=1, le=3, description="Levels of the spatial pyramid: 1, 2 x 2, 4 x 4 cells."
+    )
+    rings: Count = Field(default=1, ge=1, le=8, description="Concentric rings pooled apart.")
+    square_root: bool = Field(default=True, description="Take the square root of pooled values.")
 
 
 class SetSettings(Options):
@@ -182,7 +193,9 @@ class SetSettings(Options):
 class DictionarySettings(Options):
     method: Literal["dictionary"] = "dictionary"
     sets: tuple[SetSettings, ...] = Field(min_length=1, max_length=8)
-    tfidf: bool = Field(False, description="Weight pooled values by TF-IDF instead of standardising them.")
+    tfidf: bool = Field(
+        default=False, description="Weight pooled values by TF-IDF instead of standardising them."
+    )
     classifier: ClassifierSettings = ClassifierSettings()
 
     @model_validator(mode="after")

@@ -21,18 +21,22 @@ LINEAR_CLASSIFIERS = ("svm", "logistic")
 class ClassifierSettings(Options):
     classifier: Annotated[
         Literal["svm", "logistic", "src", "metaface", "incoherent", "fddl", "dksvd"], Word
-    ] = Field("svm", description="What turns an image's feature vector into class scores.")
+    ] = Field(default="svm", description="What turns an image's feature vector into class scores.")
     c_values: Annotated[tuple[Annotated[float, Field(ge=1e-4, le=1e4)], ...], Listed] = Field(
-        (0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
+        default=(0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
         min_length=1,
         max_length=30,
-        description="The values of C to choose among, for feature vectors scaled to a mean length of 1.",
+        description="The values of C to try, rising until the loss has worsened twice running. Feature "
+        "vectors are scaled to a mean length of 1.",
     )
     class_atoms: Count = Field(
-        20, ge=1, le=1000, description="Atoms per class, for the classifiers that learn a dictionary."
+        default=20, ge=1, le=1000, description="Atoms per class, for the classifiers that learn a dictionary."
     )
     inner_folds: Count = Field(
-        3, ge=2, le=20, description="Folds of the training set on which C and the calibration are chosen."
+        default=3,
+        ge=2,
+        le=20,
+        description="Folds of the training set on which C and the calibration are chosen.",
     )
 
     only_for: ClassVar = {
@@ -57,9 +61,12 @@ class WholeImageSettings(Options):
 
 class ResNetSettings(Options):
     method: Literal["resnet18"] = "resnet18"
-    epochs: Count = Field(10, ge=1, le=1000, description="Passes over the training images.")
-    batch_size: Count = Field(16, ge=2, le=256, description="Images in each step.")
-    learning_rate: float = Field(1e-3, gt=0, le=1, description="The peak of the one-cycle schedule.")
+    epochs: Count = Field(default=10, ge=1, le=1000, description="Passes over the training images.")
+    batch_size: Count = Field(default=16, ge=2, le=256, description="Images in each step.")
+    learning_rate: float = Field(default=1e-3, gt=0, le=1, description="The peak of the one-cycle schedule.")
     threads: Count = Field(
-        1, ge=1, le=256, description="Threads for each fold. Results depend on it, so `--jobs` never sets it."
+        default=1,
+        ge=1,
+        le=256,
+        description="Threads for each fold. Results depend on it, so `--jobs` never sets it.",
     )

@@ -34,7 +34,8 @@ def fit_vocabulary(
 
 
 def _learner(settings: VocabularySettings, n_features: int, seed: int) -> Any:
-    size, common = settings.atoms, {"max_iter": settings.iterations, "random_state": seed}
+    size = settings.atoms
+    common: dict[str, Any] = {"max_iter": settings.iterations, "random_state": seed}
     match settings.vocabulary:
         case "ksvd":
             return core.KSVD(size, n_nonzero_coefs=min(settings.nonzeros, size), n_jobs=1, **common)

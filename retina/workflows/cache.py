@@ -55,9 +55,7 @@ class Cache:
     def field(self, image: Image) -> Field:
         stored = self.read("fields", image.sha256)
         stored["mask"] = np.unpackbits(stored["mask"], axis=1, count=self.field_size).view(bool)
-        return Field(
-            **{key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
-        )
+        return Field(**stored | {key: tuple(stored[key]) for key in ("box", "original_size")})
 
     def lesions(self, image: Image) -> np.ndarray | None:
         return self.read("lesions", image)["mask"] if image.mask else None

@@ -107,7 +107,8 @@ def pool_images(jobs: Sequence[Job], cache: Cache, workers: Workers, batches: Se
 
 
 def read_vectors(job: Job, cache: Cache, batches: Sequence[Batch]) -> dict[Image, np.ndarray]:
-    recipes, vectors = recipes_of(job), {}
+    recipes = recipes_of(job)
+    vectors: dict[Image, np.ndarray] = {}
     for batch in batches:
         name = key_of(batch)
         rows = np.hstack([cache.read("vectors", recipe.vector_key, name)["rows"] for recipe in recipes])

@@ -32,6 +32,8 @@ class Listed:
     rows: pd.DataFrame
     problems: list[str]
     remedy: str
+    filtered: int
+    """How many more rows the config's `where` left out."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def list_images(config: Config, data_dir: Path | None) -> Listed:
         parts.append((manifest, list_manifest(manifest, folder, data)))
     rows = combine([(manifest, part.rows) for manifest, part in parts])
     problems = [problem for _, part in parts for problem in part.problems]
-    return Listed(rows, problems, " ".join(dict.fromkeys(part.remedy for _, part in parts if part.problems)))
+    remedy = " ".join(dict.fromkeys(part.remedy for _, part in parts if part.problems))
+    return Listed(rows, problems, remedy, sum(part.filtered for _, part in parts))
 
 
 def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Listed:
@@ -83,7 +86,7 @@ def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Li
     rows = found.frame[chosen].assign(**{_TRAINING_ONLY: data.training_only})
     # Workers may run in another folder.
     rows["file"] = [file and os.path.abspath(file) for file in rows["file"]]  # noqa: PTH100 (keeps links)
-    return Listed(rows.reset_index(drop=True), problems, found.remedy)
+    return Listed(rows.reset_index(drop=True), problems, found.remedy, int((~chosen).sum()))
 
 
 def load_cohort(config: Config, listed: Listed, cache: Cache, workers: Workers) -> Cohort:
@@ -131,8 +134,10 @@ def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradab
 
     images = [found[file] for file in rows["file"]]
     groups = patient_groups(rows, copy_groups(images))
+    if kept_ungradable and "gradable" not in rows:  # so that the report can show them as a subgroup
+        rows = rows.assign(gradable=["yes" if image.status == "ok" else "no" for image in images])
     rows = rows.assign(sha256=[image.sha256 for image in images], mask_sha256="", group=groups)[usable]
-    notes = _notes(rows, kept_ungradable)
+    notes = _notes(rows, kept_ungradable, listed.filtered)
     return Cohort(rows.assign(path=_distinct_paths(rows)).reset_index(drop=True), excluded, notes)
 
 
@@ -178,8 +183,10 @@ def _refuse_faults(listed: Listed, found: Mapping[str, Fingerprint]) -> None:
         raise RetinaError(f"{counted(len(problems), 'row')} cannot be used:\n{listing(problems)}\n{remedy}")
 
 
-def _notes(rows: pd.DataFrame, kept_ungradable: int) -> list[str]:
+def _notes(rows: pd.DataFrame, kept_ungradable: int, filtered: int) -> list[str]:
     notes = []
+    if filtered:
+        notes.append(f"Not selected by the config's row filter: {counted(filtered, 'row')}.")
     if kept_ungradable:
         notes.append(
             f"Kept in, though screening would refuse them as ungradable: {counted(kept_ungradable, 'image')}."

@@ -29,38 +29,53 @@ def _hyphenated(value: Any) -> Any:
 class DataSettings(Options):
     manifest: str = Field(min_length=1, description="The list of images and labels, relative to the config.")
     folder: str = Field(
-        "", description="The folder that its paths are relative to, itself relative to `--data` if that is "
-        "given and otherwise to the config. By default `--data`, or else the manifest's own folder."
-    )  # fmt: skip
-    training_only: bool = Field(
-        False, description="Add its images to every training set, and never test them."
+        default="",
+        description="The folder that its paths are relative to, itself relative to `--data` if that is "
+        "given and otherwise to the config. By default `--data`, or else the manifest's own folder.",
     )
-    columns: dict[str, Text] = Field({}, description='Your headings for our columns: `{ path = "File" }`.')
-    labels: dict[str, Text] = Field({}, description='Class names for your label values: `{ 0 = "normal" }`.')
+    training_only: bool = Field(
+        default=False, description="Add its images to every training set, and never test them."
+    )
+    columns: dict[str, Text] = Field(
+        default={}, description='Your headings for our columns: `{ path = "File" }`.'
+    )
+    labels: dict[str, Text] = Field(
+        default={}, description='Class names for your label values: `{ 0 = "normal" }`.'
+    )
     where: dict[str, Annotated[tuple[Text, ...], Listed]] = Field(
-        {}, description='Use only rows with these values: `{ label = ["normal", "drusen"] }`.'
+        default={}, description='Use only rows with these values: `{ label = ["normal", "drusen"] }`.'
     )
 
 
 class StudySettings(Options):
-    title: Text = Field("", description="The heading of the report. By default, the config's file name.")
-    notes: Annotated[tuple[str, ...], Listed] = Field((), description="Sentences to print in the report.")
-    seed: Count = Field(0, ge=0, lt=2**32, description="Decides the folds and every random choice.")
+    title: Text = Field(
+        default="", description="The heading of the report. By default, the config's file name."
+    )
+    notes: Annotated[tuple[str, ...], Listed] = Field(
+        default=(), description="Sentences to print in the report."
+    )
+    seed: Count = Field(default=0, ge=0, lt=2**32, description="Decides the folds and every random choice.")
     protocol: Annotated[Protocol, BeforeValidator(_hyphenated)] = Field(
-        "cross-validation", description="How images are divided into training and test sets."
+        default="cross-validation", description="How images are divided into training and test sets."
     )
-    folds: Count = Field(5, ge=2, le=100, description="Folds of cross-validation.")
-    repeats: Count = Field(1, ge=1, le=50, description="Rounds of cross-validation, each with other folds.")
-    fold_column: str = Field("fold", description="The manifest column that holds fixed folds.")
+    folds: Count = Field(default=5, ge=2, le=100, description="Folds of cross-validation.")
+    repeats: Count = Field(
+        default=1, ge=1, le=50, description="Rounds of cross-validation, each with other folds."
+    )
+    fold_column: str = Field(default="fold", description="The manifest column that holds fixed folds.")
     nested: bool | None = Field(
-        None, description="Add to each sweep an arm that picks its winner inside each training set. "
-        "By default, wherever that needs no further fits."
-    )  # fmt: skip
-    audit: bool = Field(True, description=f"Add the arm `{AUDIT_ARM}`, which exposes shortcuts.")
-    ungradable: Annotated[Literal["keep", "exclude"], Word] = Field(
-        "keep", description="What to do with images that screening would refuse. Either way they are counted."
+        default=None,
+        description="Add to each sweep an arm that picks its winner inside each training set. "
+        "By default, wherever that needs no further fits.",
     )
-    field_size: Count = Field(512, ge=128, le=1024, description="Pixels across the scaled field of view.")
+    audit: bool = Field(default=True, description=f"Add the arm `{AUDIT_ARM}`, which exposes shortcuts.")
+    ungradable: Annotated[Literal["keep", "exclude"], Word] = Field(
+        default="keep",
+        description="What to do with images that screening would refuse. Either way they are counted.",
+    )
+    field_size: Count = Field(
+        default=512, ge=128, le=1024, description="Pixels across the scaled field of view."
+    )
 
 
 @dataclass(frozen=True)
@@ -108,6 +123,8 @@ def _config(path: Path, top: dict[str, Any]) -> Config:
     study = validated(StudySettings, {key: top[key] for key in top if key in study_keys}, "at the top")
     if study.protocol != "cross-validation" and study.repeats > 1:
         raise ConfigError(f"{study.protocol} has only one set of folds. Remove `repeats`.")
+    if study.protocol != "fixed-folds" and "fold_column" in top:
+        raise ConfigError('fold_column is used only with protocol = "fixed-folds". Add that, or remove it.')
 
     # Data keys at the top describe the one manifest, or are shared by all of [[data]].
     shared = {key: top[key] for key in top if key in data_keys}

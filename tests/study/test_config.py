@@ -174,8 +174,8 @@ def test_any_values_give_a_config_or_a_clear_error(load, top, arm):
     except RetinaError as error:
         assert "study.toml: " in str(error)
     else:
-        for settings in arms(config).values():
-            assert type(settings).model_validate(settings.model_dump(mode="json")) == settings
+        for arm in arms(config).values():
+            assert type(arm).model_validate(arm.model_dump(mode="json")) == arm
 
 
 @settings(max_examples=100)

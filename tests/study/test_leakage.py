@@ -105,9 +105,9 @@ def test_a_method_that_does_not_validate_itself_is_chosen_without_the_test_fold(
 def test_a_saved_dictionary_is_reused_but_not_on_images_it_has_seen(desk):
     saved = desk.train(sheet=desk.sheet[:9], out="old.retina")
     arm = '[arms.again]\nvocabulary = "saved"\nsaved_model = "old.retina"\ncoder = "mp"'
-    with pytest.raises(RetinaError, match="old.retina was learned from 9 images that this study tests on"):
+    with pytest.raises(RetinaError, match=r"old.retina was learned from 9 images that this study tests on"):
         desk.run(arms=arm)
-    with pytest.raises(RetinaError, match="no dictionary for the arm's descriptor.*stride=8"):
+    with pytest.raises(RetinaError, match=r"no dictionary for the arm's descriptor.*stride=8"):
         desk.run(arms=arm + "\nstride = 4", sheet=desk.sheet[9:])
 
     model = desk.train(arms=arm, sheet=desk.sheet[9:])

@@ -80,7 +80,7 @@ def test_a_folder_that_holds_something_else_is_left_untouched(desk):
     assert contents(desk.folder / "out") == before
 
     (desk.folder / "images.csv").write_text("the user's own")
-    with pytest.raises(RetinaError, match="already holds images.csv"):
+    with pytest.raises(RetinaError, match=r"already holds images.csv"):
         desk.run(arms=BLIND, out=".")
 
 

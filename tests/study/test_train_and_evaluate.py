@@ -86,7 +86,7 @@ def test_training_asks_which_arm_and_overwrites_only_a_model(desk):
     arms = '[arms.ksvd]\natoms = [8, 12]\n[arms.blind]\nmethod = "blind"'
     with pytest.raises(RetinaError, match='--arm "ksvd atoms=12"'):
         desk.train(arms=arms)
-    with pytest.raises(RetinaError, match="list.csv exists and is not a model"):
+    with pytest.raises(RetinaError, match=r"list.csv exists and is not a model"):
         desk.train(out="list.csv")
     with pytest.raises(RetinaError, match="'normal' has 2 patients"):
         desk.train(sheet=desk.sheet[:6])

@@ -55,7 +55,8 @@ class Cache:
     def field(self, image: Image) -> Field:
         stored = self.read("fields", image.sha256)
         stored["mask"] = np.unpackbits(stored["mask"], axis=1, count=self.field_size).view(bool)
-        return Field(**stored | {key: tuple(stored[key]) for key in ("box", "original_size")})
+        stored["box"], stored["original_size"] = tuple(stored["box"]), tuple(stored["original_size"])
+        return Field(**stored)
 
     def lesions(self, image: Image) -> np.ndarray | None:
         return self.read("lesions", image)["mask"] if image.mask else None

@@ -62,7 +62,8 @@ def nested_families(config: Config) -> dict[str, list[ArmSpec]]:
     """The sweeps that get a nested arm, by the name of that arm."""
     families = defaultdict(list)
     for arm in config.arms:
-        families[f"{arm.family} (nested)"].append(arm)
+        if arm.settings.method != "blind":
+            families[f"{arm.family} (nested)"].append(arm)
     wanted = config.study.nested
     return {
         name: arms

@@ -93,12 +93,12 @@ def test_the_nested_arm_repeats_the_arm_that_won_inside_each_training_set(desk):
 
 
 def test_a_method_that_does_not_validate_itself_is_chosen_without_the_test_fold(desk, jobs_run, monkeypatch):
-    monkeypatch.setattr("retina.model.whole_image.LesionBlind.validates_itself", False)
-    arms = '[arms.blind]\nmethod = "blind"\nclassifier = ["svm", "logistic"]'
+    monkeypatch.setattr("retina.model.dictionary.Dictionary.validates_itself", False)
+    arms = '[arms.ksvd]\nclassifier = ["svm", "logistic"]'
     sheet = desk.sheet.assign(fold=["train"] * 12 + ["test"] * 6)
     found = desk.run('nested = true\nprotocol = "fixed-folds"', arms, sheet)
     held_out, inner = set(jobs_run[0].test), jobs_run[2:]
-    assert "blind (nested)" in set(found["arm"]) and len(inner) == 6
+    assert "ksvd (nested)" in set(found["arm"]) and len(inner) == 6
     assert not any(held_out & {*job.train.images, *job.test} for job in inner)
 
 

@@ -59,7 +59,7 @@ class LayerLoss:
             strength = self.contraction / weights.shape[1]
             gain, length = np.sum(slope**2, axis=0, dtype=np.float64), np.vecdot(weights, weights)
             loss += strength * _total(gain * length)
-            d_weights += 2 * strength * gain[:, None] * weights
+            d_weights += 2 * strength * np.reshape(gain, (-1, 1)) * weights
             d_drive += 2 * strength * length * slope * self.activation.curvature(hidden)
         if self.class_sparsity and self.classes is not None:
             sizes = self.classes.sum(axis=0, keepdims=True).T

@@ -1,7 +1,7 @@
 """How accuracy rises as the images that screening flags for review are set aside.
 
-    python benchmarks/review.py MANIFEST [--data DIR] [--model MODEL]
-    python benchmarks/review.py predictions.csv [--arm NAME]
+    python -m benchmarks.review MANIFEST [--data DIR] [--model MODEL]
+    python -m benchmarks.review predictions.csv [--arm NAME]
 
 A manifest is screened, so its images must not have been used to train the model. A study's predictions are
 held out already, but do not record which eyes were unlike the training images.

@@ -1,0 +1,35 @@
+from functools import partial
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from retina.cli.app import app
+from retina.data import synthetic
+from retina.errors import RetinaError
+
+
+def demo(out):
+    return CliRunner().invoke(app, ["demo", "--out", str(out)], catch_exceptions=False)
+
+
+def test_the_demo_screens_then_studies_says_that_it_is_synthetic_and_can_be_repeated(tmp_path, monkeypatch):
+    monkeypatch.setattr(synthetic, "make_samples", partial(synthetic.make_samples, patients_per_class=3))
+    first = demo(tmp_path)
+    assert first.exit_code == 0 and "images are synthetic" in first.stdout
+    assert first.stdout.index("retina screen") < first.stdout.index("retina run")
+    for folder in ("screening", "study"):
+        assert "synthetic" in (tmp_path / folder / "report.html").read_text(encoding="utf-8")
+    assert list(pd.read_csv(tmp_path / "screening/results.csv").status) == ["scored"] * 18
+
+    predictions = (tmp_path / "study/predictions.csv").read_bytes()
+    second = demo(tmp_path)
+    assert second.exit_code == 0 and "18 of 18 files were screened before" in second.output
+    assert (tmp_path / "study/predictions.csv").read_bytes() == predictions
+
+
+def test_the_demo_leaves_other_folders_alone(tmp_path):
+    (tmp_path / "thesis.docx").touch()
+    with pytest.raises(RetinaError, match="other than the demo"):
+        demo(tmp_path)
+    assert len(list(tmp_path.iterdir())) == 1

@@ -17,9 +17,10 @@ import retina
 from retina import spreadsheet
 from retina.data.manifest import read_manifest
 from retina.errors import RetinaError
+from retina.model.classes import normal_class
 from retina.model.store import load_model
 from retina.workflows.screen_inputs import find_entries
-from retina.workflows.screen_outcome import BOTH_LESIONS, CLOSE_CALL, UNFAMILIAR, normal_class, review_flags
+from retina.workflows.screen_outcome import BOTH_LESIONS, CLOSE_CALL, UNFAMILIAR, review_flags
 
 
 def classes_of(table: pd.DataFrame) -> list[str]:

@@ -18,6 +18,7 @@ from .probabilistic_pca import ProbabilisticPCA
 from .robust_pca import RobustPCA
 from .saliency import pca_saliency
 from .scoring import class_scores
+from .supervised import SupervisedDictionary
 from .unmixing import RobustUnmixing
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "ProbabilisticPCA",
     "RobustPCA",
     "RobustUnmixing",
+    "SupervisedDictionary",
     "class_scores",
     "dct_dictionary",
     "denoise_ksvd",

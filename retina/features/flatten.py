@@ -22,12 +22,18 @@ def flatten(field: Field) -> np.ndarray:
 
     The mean absolute value inside the field is 1, and everything outside it is 0.
     """
+    image, mean_absolute = log_contrast(field, LOG)
+    image *= np.float32(1 / max(mean_absolute, _LEAST_CONTRAST))
+    return image
+
+
+def log_contrast(field: Field, log: np.ndarray) -> tuple[np.ndarray, float]:
+    """The image before it is scaled, and its mean absolute value. `log` is (256,) or (256, 1, 3)."""
     mask = np.ascontiguousarray(field.mask)
-    image: np.ndarray = cv2.LUT(field.pixels, LOG)
+    image = cv2.LUT(field.pixels, log)
     rows = image.reshape(len(mask), -1)
     total = _subtract_background(rows, mask, _background(rows, mask))
-    image *= np.float32(1 / max(total / max(3 * np.count_nonzero(mask), 1), _LEAST_CONTRAST))
-    return image
+    return image, total / max(3 * np.count_nonzero(mask), 1)
 
 
 def _background(rows: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -98,13 +98,39 @@ class LbpSettings(PatchSettings):
     descriptor: Literal["lbp"] = "lbp"
 
 
+Spots = Annotated[int, Field(ge=8, le=1000, description="How many of the strongest spots are described.")]
+
+
+class BrightSpotsSettings(Settings):
+    """The strongest bright blobs, where exudates and drusen are, each described with its surroundings."""
+
+    descriptor: Literal["bright_spots"] = "bright_spots"
+    spots: Spots = 160
+
+
+class DarkSpotsSettings(Settings):
+    """The strongest dark blobs, such as microaneurysms and haemorrhages, described like bright ones."""
+
+    descriptor: Literal["dark_spots"] = "dark_spots"
+    spots: Spots = 48
+
+
 class BlindSettings(Settings):
     """One vector an image that cannot show a lesion: 4 x 4 thumbnail, field shape and image size."""
 
     descriptor: Literal["blind"] = "blind"
 
 
-AnySettings = RawSettings | FlattenedSettings | SiftSettings | HogSettings | LbpSettings | BlindSettings
+AnySettings = (
+    RawSettings
+    | FlattenedSettings
+    | SiftSettings
+    | HogSettings
+    | LbpSettings
+    | BrightSpotsSettings
+    | DarkSpotsSettings
+    | BlindSettings
+)
 DescriptorSettings = Annotated[AnySettings, Field(discriminator="descriptor")]
 
 DESCRIPTORS: dict[str, type[AnySettings]] = {

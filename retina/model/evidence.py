@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from retina.core.pooling import partitions
 from retina.model.assessment import Spot
+from retina.model.classes import normal_class
 from retina.model.dictionary_settings import PoolingSettings
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 _CELLS = 48  # along the side of the field: about the size of a lesion
 _SPOTS_PER_CLASS = 6
 _ATOMS_PER_SPOT = 3
-_NOTHING_FOUND = "normal"  # the absence of lesions has no place
 
 
 class Coded(NamedTuple):
@@ -61,7 +61,8 @@ def find_spots(
     coded: Sequence[Coded], effects: Sequence[np.ndarray], classes: tuple[str, ...], field: Field
 ) -> tuple[Spot, ...]:
     """The places that raised each class's score most, strongest first."""
-    wanted = [index for index, name in enumerate(classes) if name != _NOTHING_FOUND]
+    # The absence of lesions has no place.
+    wanted = [index for index, name in enumerate(classes) if name != normal_class(classes)]
     gains = np.hstack([shares(part, effect[wanted]) for part, effect in zip(coded, effects, strict=True)])
     places = np.vstack([np.repeat(part.positions, np.diff(part.codes.indptr), axis=0) for part in coded])
     atoms = np.concatenate([part.codes.indices * len(coded) + index for index, part in enumerate(coded)])

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # Named rather than imported, so that loading a model imports its own method only.
 METHODS = {
     "dictionary": ("dictionary_settings:DictionarySettings", "dictionary:Dictionary"),
+    "supervised": ("supervised_settings:SupervisedSettings", "supervised:Supervised"),
     "blind": ("settings:WholeImageSettings", "whole_image:LesionBlind"),
     "dinov2": ("settings:WholeImageSettings", "dinov2:Dinov2"),
     "resnet18": ("settings:ResNetSettings", "resnet:ResNet"),

@@ -30,13 +30,15 @@ def inner_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int, seed: int)
     return [(np.arange(len(labels)), np.arange(len(labels)))]
 
 
-def calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def calibrate(
+    scores: np.ndarray, labels: np.ndarray, sample_weight: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Weights (n_classes, n_scores) and bias that turn held-out scores into logits, at equal prevalence."""
     centre, spread = scores.mean(axis=0), scores.std(axis=0).mean() + 1e-12
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
         model = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
-        model.fit((scores - centre) / spread, labels)
+        model.fit((scores - centre) / spread, labels, sample_weight)
     weights, bias = model.coef_ / spread, model.intercept_
     if len(weights) == 1:
         weights, bias = np.vstack([-weights, weights]) / 2, np.concatenate([-bias, bias]) / 2

@@ -10,11 +10,12 @@ from typing import Any
 
 from markupsafe import Markup
 
+from retina.model.classes import normal_class
 from retina.reporting.pages import write_page
 from retina.spreadsheet import read_rows
 from retina.workflows.screen_folder import EVIDENCE, PAGE, RESULTS, WORKBOOK
 from retina.workflows.screen_inputs import printable
-from retina.workflows.screen_outcome import REAL_PROBABILITY, SCORED, normal_class
+from retina.workflows.screen_outcome import REAL_PROBABILITY, SCORED
 from retina.workflows.screen_tables import Summary, read_summary
 
 # For a lesion that is improbable, a few places are enough to check, and they keep a large page small.

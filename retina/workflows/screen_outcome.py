@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from retina.model.classes import normal_class
+
 SCORED, UNGRADABLE, SKIPPED, ERROR = STATUSES = ("scored", "ungradable", "skipped", "error")
 CLOSE_CALL, BOTH_LESIONS, UNFAMILIAR = "close call", "signs of both lesions", "unlike the training images"
 
@@ -11,7 +13,6 @@ SURE_PROBABILITY = 0.7
 REAL_PROBABILITY = 0.2
 """A lesion at least this probable has shown signs."""
 
-_NORMAL_NAMES = ("normal", "healthy", "control", "negative", "none", "absent", "no")
 
 
 class Mark(NamedTuple):
@@ -34,12 +35,6 @@ class Outcome(NamedTuple):
     unfamiliar: bool = False
     laterality: str = ""
     evidence: Sequence[Mark] = ()
-
-
-def normal_class(classes: Sequence[str]) -> str | None:
-    """The class that stands for "nothing found", if its name says so."""
-    by_name = {name.casefold(): name for name in classes}
-    return next((by_name[name] for name in _NORMAL_NAMES if name in by_name), None)
 
 
 def review_flags(

@@ -1,0 +1,144 @@
+"""Classifying bags of descriptors: stacked soft-threshold codes, log-average pooling and a linear layer."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+# Keeps the logarithm finite for an atom that never fires. Codes of standardised descriptors are near 1.
+_FLOOR = 0.05
+
+Bag = np.ndarray | tuple[np.ndarray, ...]
+"""(n_descriptors, n_features), or one such matrix for each descriptor set."""
+
+
+def parts_of(bag: Bag) -> tuple[np.ndarray, ...]:
+    return bag if isinstance(bag, tuple) else (bag,)
+
+
+class Layer(NamedTuple):
+    atoms: np.ndarray
+    """(n_atoms, n_features)"""
+    thresholds: np.ndarray
+    """(n_atoms,)"""
+
+    def encode(self, X: np.ndarray) -> np.ndarray:
+        """max(0, X @ atoms.T - thresholds)"""
+        codes = X @ self.atoms.T
+        codes -= self.thresholds
+        return np.maximum(codes, 0, out=codes)
+
+
+class Batch(NamedTuple):
+    """One descriptor set of several bags."""
+
+    rows: np.ndarray
+    """(n_descriptors, n_features), bag after bag."""
+    counts: np.ndarray
+    """(n_bags,): the rows of each bag, at least one."""
+
+    @staticmethod
+    def of(bags: Sequence[Bag]) -> list["Batch"]:
+        """One batch for each descriptor set."""
+        return [
+            Batch(np.concatenate(parts, dtype=np.float32), np.array([len(part) for part in parts]))
+            for parts in zip(*map(parts_of, bags), strict=True)
+        ]
+
+    def split(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Views of each bag's share of `rows`."""
+        ends = np.cumsum(self.counts).tolist()
+        return [rows[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def means(self, codes: np.ndarray) -> np.ndarray:
+        return np.stack([np.full(len(part), 1 / len(part), part.dtype) @ part for part in self.split(codes)])
+
+    def shift(self, offsets: np.ndarray, gains: np.ndarray) -> None:
+        """In place, add one row of `offsets` to each bag, then multiply by `gains`."""
+        for part, offset in zip(self.split(self.rows), offsets.astype(self.rows.dtype), strict=True):
+            part += offset
+            part *= gains
+
+
+class BagClassifier(NamedTuple):
+    stacks: Sequence[Sequence[Layer]]
+    """For each descriptor set, its dictionaries: each codes the codes of the one before."""
+    weights: np.ndarray
+    """(n_classes, n_pooled), over the last dictionaries' atoms, set after set."""
+    bias: np.ndarray
+
+    def parameters(self) -> list[np.ndarray]:
+        return [array for stack in self.stacks for layer in stack for array in layer] + [
+            self.weights,
+            self.bias,
+        ]
+
+    def trace(self, batches: Sequence[Batch]) -> "Trace":
+        """Classify bags given as one batch for each descriptor set."""
+        signals = []
+        for stack, batch in zip(self.stacks, batches, strict=True):
+            signals.append([batch.rows])
+            for layer in stack:
+                signals[-1].append(layer.encode(signals[-1][-1]))
+        means = np.hstack([batch.means(codes[-1]) for batch, codes in zip(batches, signals, strict=True)])
+        return Trace(self, batches, signals, means + _FLOOR)
+
+
+class Trace(NamedTuple):
+    """All that was computed on the way to some bags' scores."""
+
+    classifier: BagClassifier
+    batches: Sequence[Batch]
+    signals: list[list[np.ndarray]]
+    """For each set: its descriptors, then the codes of each layer."""
+    means: np.ndarray
+
+    @property
+    def pooled(self) -> np.ndarray:
+        """(n_bags, n_pooled), 0 where an atom never fires."""
+        return np.log(self.means / _FLOOR)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """(n_bags, n_classes) logits."""
+        return self.pooled @ self.classifier.weights.T + self.classifier.bias
+
+    def shares(self) -> list[np.ndarray]:
+        """For each set, (n_descriptors, n_atoms): the pooled values, divided in proportion to the codes.
+
+        A bag's shares add up to its pooled values, so weighting them gives each descriptor's part in a score.
+        """
+        per_code = self.pooled / np.maximum(self.means - _FLOOR, 1e-12)
+        return [
+            spread * codes[-1] for spread, codes in zip(self._spread(per_code), self.signals, strict=True)
+        ]
+
+    def loss(self, labels: np.ndarray) -> tuple[float, list[np.ndarray]]:
+        """The mean cross-entropy, and its gradient for each of the classifier's `parameters()`."""
+        scores, truth = self.scores, (np.arange(len(labels)), labels)
+        log_probabilities = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+        errors = np.exp(np.maximum(log_probabilities, -30))
+        errors[truth] -= 1
+        errors /= len(labels)
+        gradients = []
+        by_mean = errors @ self.classifier.weights / self.means
+        for stack, signals, slope in zip(
+            self.classifier.stacks, self.signals, self._spread(by_mean), strict=True
+        ):
+            of_stack: list[np.ndarray] = []
+            for depth in reversed(range(len(stack))):
+                slope *= signals[depth + 1] > 0
+                of_stack[:0] = [slope.T @ signals[depth], -(np.ones(len(slope), slope.dtype) @ slope)]
+                if depth:
+                    slope = slope @ stack[depth].atoms
+            gradients += of_stack
+        gradients += [errors.T @ self.pooled, errors.sum(axis=0)]
+        return -float(log_probabilities[truth].mean()), gradients
+
+    def _spread(self, by_mean: np.ndarray) -> list[np.ndarray]:
+        """From a factor on each bag's means to the factor on each of its descriptors' codes."""
+        parts = np.split(by_mean, np.cumsum([codes[-1].shape[1] for codes in self.signals])[:-1], axis=1)
+        return [
+            np.repeat(part / batch.counts[:, None].astype(part.dtype), batch.counts, axis=0)
+            for part, batch in zip(parts, self.batches, strict=True)
+        ]

@@ -1,0 +1,181 @@
+"""A dictionary refined with one label for each bag of descriptors."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from retina.core.adam import Adam
+from retina.core.bags import Bag, BagClassifier, Batch, Layer, parts_of
+from retina.core.checks import as_matrix, check_amount, check_count, check_finite
+from retina.core.ksvd import KSVD
+
+_START_BAGS = 200
+_START_ROWS = 8000
+_START_ACTIVE = 0.3  # the share of codes that are non-zero before refinement
+_START_SPREAD = 0.6  # the deviation of an atom's response
+_LEAST_SPREAD = 0.35  # of the median: a feature that is nearly always zero must not be blown up
+_WARM_UP = 0.15
+
+
+class SupervisedDictionary(ClassifierMixin, BaseEstimator):
+    """Minimise the cross-entropy of a linear classifier on pooled codes, over atoms, thresholds and weights.
+
+    A descriptor x is coded as max(0, Dx - b), and a further dictionary may code those codes. A bag is the
+    logarithm of its mean code. Each dictionary starts as K-SVD atoms in both signs, and AdamW then refines
+    everything through the pooling. Compare Mairal, Bach and Ponce, "Task-driven dictionary learning", 2012.
+
+    A bag is an (n_descriptors, n_features) matrix, or a tuple with one for each kind of descriptor, which
+    gets its own dictionaries. Bags may differ in their number of descriptors.
+
+    Parameters
+    ----------
+    n_components
+        Atoms of each stacked dictionary.
+    n_steps, batch_size
+        Updates, and the bags drawn for each.
+    learning_rate, weight_decay
+        The peak of a one-cycle schedule, and the decoupled decay.
+    offset_noise
+        In training, all descriptors of a bag move by one random offset of this many standard deviations,
+        which imitates a change of instrument.
+
+    Attributes
+    ----------
+    classifier_ : BagClassifier
+        Plain arrays that act on descriptors as given.
+    loss_ : (n_steps,)
+    """
+
+    def __init__(
+        self,
+        n_components: Sequence[int] = (64, 32),
+        *,
+        n_steps: int = 800,
+        batch_size: int = 32,
+        learning_rate: float = 0.01,
+        weight_decay: float = 0.2,
+        offset_noise: float = 0.1,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_steps = n_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.offset_noise = offset_noise
+        self.random_state = random_state
+
+    def fit(
+        self,
+        bags: Sequence[Bag],
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        vary: Callable[[int, np.random.Generator], Bag] | None = None,
+    ) -> Self:
+        """Bags are drawn in proportion to `sample_weight`; by default every class is drawn equally often.
+
+        `vary(index, rng)`, if given, returns a random variant of a bag to train on in its place.
+        """
+        self.classes_, labels = np.unique(np.asarray(y), return_inverse=True)
+        if labels.shape != (len(bags),) or len(self.classes_) < 2:
+            raise ValueError("y must hold one label for each bag, and at least two classes.")
+        chances = (
+            1 / np.bincount(labels)[labels] if sample_weight is None else np.asarray(sample_weight, float)
+        )
+        if chances.shape != labels.shape or not (chances >= 0).all() or not 0 < chances.sum() < np.inf:
+            raise ValueError("sample_weight must hold one finite weight of at least 0 for each bag.")
+        _check_bags(bags)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        n_steps, batch_size = (
+            check_count(self.n_steps, "n_steps", 0),
+            check_count(self.batch_size, "batch_size"),
+        )
+        noise, peak = (check_amount(getattr(self, name), name) for name in ("offset_noise", "learning_rate"))
+
+        def batches_of(rows: np.ndarray) -> list[Batch]:
+            return Batch.of([vary(row, rng) if vary else bags[row] for row in rows])
+
+        chances = chances / chances.sum()
+        # One BLAS thread, because its rounding changes with their number.
+        with threadpool_limits(1, "blas"):
+            start = batches_of(rng.choice(len(bags), _START_BAGS, p=chances))
+            scales = [_centre_and_spread(batch.rows) for batch in start]
+            stacks = [
+                self._first_stack((batch.rows - centre) / spread, rng)
+                for batch, (centre, spread) in zip(start, scales, strict=True)
+            ]
+            shape = (len(self.classes_), sum(len(stack[-1].atoms) for stack in stacks))
+            model = BagClassifier(stacks, np.zeros(shape, np.float32), np.zeros(shape[0], np.float32))
+            optimiser = Adam(model.parameters(), check_amount(self.weight_decay, "weight_decay"))
+            self.loss_ = np.zeros(n_steps)
+            for step, rows in enumerate(rng.choice(len(bags), (n_steps, batch_size), p=chances)):
+                batches = batches_of(rows)
+                for batch, (centre, spread) in zip(batches, scales, strict=True):
+                    batch.shift(
+                        noise * spread * rng.standard_normal((batch_size, len(centre))) - centre, 1 / spread
+                    )
+                self.loss_[step], gradients = model.trace(batches).loss(labels[rows])
+                optimiser.step(gradients, peak * _one_cycle(step / n_steps))
+        for stack, (centre, spread) in zip(stacks, scales, strict=True):
+            atoms = stack[0].atoms / spread
+            stack[0] = Layer(atoms, stack[0].thresholds + atoms @ centre)
+        self.classifier_ = model
+        return self
+
+    def transform(self, bags: Sequence[Bag]) -> np.ndarray:
+        """(n_bags, n_pooled) pooled codes."""
+        check_is_fitted(self)
+        _check_bags(bags, [stack[0].atoms.shape[1] for stack in self.classifier_.stacks])
+        parts = (bags[start : start + self.batch_size] for start in range(0, len(bags), self.batch_size))
+        return np.vstack([self.classifier_.trace(Batch.of(part)).pooled for part in parts])
+
+    def predict_proba(self, bags: Sequence[Bag]) -> np.ndarray:
+        return softmax(self.transform(bags) @ self.classifier_.weights.T + self.classifier_.bias, axis=1)
+
+    def predict(self, bags: Sequence[Bag]) -> np.ndarray:
+        probabilities = self.predict_proba(bags)
+        return self.classes_[probabilities.argmax(axis=1)]
+
+    def _first_stack(self, signals: np.ndarray, rng: np.random.Generator) -> list[Layer]:
+        signals = signals[rng.permutation(len(signals))[:_START_ROWS]]
+        stack = []
+        for wanted in np.atleast_1d(self.n_components):
+            n_atoms = -(-check_count(wanted, "n_components") // 2)
+            learner = KSVD(n_atoms, min(3, n_atoms), max_iter=5, random_state=rng.integers(2**31), n_jobs=1)
+            atoms = learner.fit(signals - signals.mean(axis=0)).components_
+            atoms = np.vstack([atoms, -atoms])[:wanted]
+            atoms *= _START_SPREAD / np.maximum((signals @ atoms.T).std(axis=0), 0.1)[:, None]
+            thresholds = np.quantile(signals @ atoms.T, 1 - _START_ACTIVE, axis=0).astype(np.float32)
+            stack.append(Layer(atoms, thresholds))
+            signals = stack[-1].encode(signals)
+        return stack
+
+
+def _check_bags(bags: Sequence[Bag], widths: list[int] | None = None) -> None:
+    if not len(bags):
+        raise ValueError("bags is empty.")
+    for index, bag in enumerate(bags):
+        parts = [as_matrix(part, f"bag {index}", np.float32) for part in parts_of(bag)]
+        widths = widths or [part.shape[1] for part in parts]
+        if [part.shape[1] for part in parts] != widths or not all(map(len, parts)):
+            raise ValueError(f"bag {index} must hold at least one descriptor for each width in {widths}.")
+        for part in parts:
+            check_finite(part, f"bag {index}")
+
+
+def _centre_and_spread(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    spread = rows.std(axis=0)
+    return rows.mean(axis=0), np.maximum(spread, _LEAST_SPREAD * np.median(spread) or spread.max() or 1)
+
+
+def _one_cycle(progress: float) -> float:
+    """From near 0 up to 1 and back."""
+    rise = progress / _WARM_UP if progress < _WARM_UP else (1 - progress) / (1 - _WARM_UP)
+    return float(np.sin(np.pi / 2 * rise) ** 2 + 1e-3)

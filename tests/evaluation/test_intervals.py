@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.coverage import Scenario, simulate
+from benchmarks.interval_coverage import Scenario, simulate
 from retina.evaluation.comparisons import compare, holm
 from retina.evaluation.intervals import estimate, resample_patients
 from retina.evaluation.metrics import Outcomes

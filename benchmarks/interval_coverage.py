@@ -1,6 +1,6 @@
 """Do the 95% intervals cover the truth, and are equal arms rarely called different?
 
-    python benchmarks/coverage.py [--studies 1000] [--resamples 300] [SCENARIO ...]
+    python -m benchmarks.interval_coverage [--studies 1000] [--resamples 300] [SCENARIO ...]
 
 Each simulated study draws patients with one or two eyes. Fellow eyes mostly share their class and much of
 their difficulty; arms and repeats share the difficulty of each eye. The truth is the value in a very

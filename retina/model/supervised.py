@@ -30,10 +30,10 @@ class Supervised(Method[SupervisedSettings]):
     validates_itself = True
 
     def describe(self) -> str:
-        settings = self.settings
+        settings, sizes = self.settings, " then ".join(map(str, self.settings.layer_atoms))
         return (
             f"Each image was a bag of descriptors ({', '.join(settings.descriptors).replace('_', ' ')}), "
-            f"coded by soft thresholding with dictionaries of {' then '.join(map(str, settings.layer_atoms))} "
+            f"coded by soft thresholding with dictionaries of {sizes} "
             "atoms and pooled by the logarithm of the mean code. The dictionaries were started by K-SVD and "
             f"refined with a linear classifier on the image labels ({settings.steps} AdamW steps, classes "
             f"balanced within each source, {settings.views} simulated cameras an image). The scores of up to "
@@ -105,10 +105,14 @@ class _Ensemble(Predictor):
         leads = leads.reshape(*leads.shape[:2], len(described), -1)
         owners = [(number, row) for number, part in enumerate(shares) for row in range(len(part))]
         positions = field.to_original(np.vstack([part.found.positions for part in described]))
+        # Dark spots add to the score, but a haemorrhage marked as an exudate would mislead.
+        is_context = np.array([described[number].name == "dark_spots" for number, _ in owners])
+        markable = ~is_context | is_context.all()
         spots = []
         for lesion in self._lesions:
             by_set = [leads[lesion, :, number].ravel() for number in range(len(shares))]
             gains = np.concatenate([part @ lead for part, lead in zip(shares, by_set, strict=True)])
+            gains *= markable
             strongest = np.argsort(-gains)[:_SPOTS_PER_CLASS]
             for at in strongest[gains[strongest] > max(_WEAKEST_SHOWN * gains.max(), 0)]:
                 number, row = owners[at]

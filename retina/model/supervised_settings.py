@@ -17,7 +17,7 @@ class SupervisedSettings(Options):
         ("bright_spots", "dark_spots"),
         min_length=1,
         max_length=4,
-        description="The descriptor sets to combine, each with its default settings and its own dictionaries.",
+        description="The descriptor sets to combine, each with its default settings and own dictionaries.",
     )
     layer_atoms: Annotated[tuple[Annotated[Count, Field(ge=2, le=1024)], ...], Listed] = Field(
         (64, 32), min_length=1, max_length=3, description="Atoms of each stacked dictionary."

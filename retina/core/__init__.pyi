@@ -11,8 +11,8 @@ from .kmeans import KMeans
 from .ksvd import KSVD, MOD
 from .masked import masked_omp
 from .matching import MatchingPursuitCoder, matching_pursuit
+from .minibatch import MiniBatchKSVD
 from .multilinear_pca import MultilinearPCA
-from .online import MiniBatchKSVD
 from .pooling import pool
 from .probabilistic_pca import ProbabilisticPCA
 from .robust_pca import RobustPCA

@@ -12,9 +12,9 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from retina.core.autoencoder_layers import ACTIVATIONS, encode
 from retina.core.autoencoder_loss import LayerLoss
 from retina.core.checks import check_amount, check_count, warn_unconverged
-from retina.core.layers import ACTIVATIONS, encode
 from retina.core.learner import FLOATS
 from retina.core.subspace import principal_axes, root_mean_square_norm
 
@@ -46,7 +46,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     Attributes
     ----------
-    weights_, biases_ : per layer, for `retina.core.layers.encode`, with the centring and scaling folded in
+    weights_, biases_ : per layer, for `autoencoder_layers.encode`, with the centring and scaling folded in
     decoder_weights_, decoder_biases_ : per layer; each weight is a multiple of the encoder's
     loss_ : per layer, the final objective
     n_iter_ : the most iterations that a layer took

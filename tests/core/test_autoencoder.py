@@ -5,8 +5,8 @@ from scipy.optimize import approx_fprime
 from sklearn.decomposition import PCA
 
 from retina.core.autoencoder import Autoencoder
+from retina.core.autoencoder_layers import ACTIVATIONS, encode
 from retina.core.autoencoder_loss import SMOOTHING, LayerLoss
-from retina.core.layers import ACTIVATIONS, encode
 
 PENALTIES = ["sparsity", "contraction", "class_sparsity"]
 

@@ -5,7 +5,6 @@ import numpy as np
 
 from retina.features.descriptors import Descriptors
 from retina.features.settings import BlindSettings
-from retina.features.tiles import colour_tile
 from retina.imaging.field import Field
 
 SIDE = 4
@@ -19,7 +18,3 @@ def describe(field: Field, settings: BlindSettings) -> list[Descriptors]:
     sizes = np.log([*field.original_size, field.diameter])
     values = np.concatenate([thumbnail, outline, place, sizes], axis=None, dtype=np.float32)
     return [Descriptors(values[None], np.full((1, 2), 0.5, np.float32))]
-
-
-def draw(atom: np.ndarray, settings: BlindSettings) -> np.ndarray:
-    return colour_tile(atom[: SIDE * SIDE * 3].reshape(SIDE, SIDE, 3))

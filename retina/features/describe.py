@@ -1,14 +1,15 @@
 """From a field to its descriptors.
 
-Each descriptor is the module of this package that has its name, and offers `draw(atom, settings)`.
-One whose settings are `PatchSettings` says only what to do with a patch; scales and sampling are added here:
+Each descriptor is the module of this package that has its name. One whose settings are `PatchSettings` says
+only what to do with a patch; scales and sampling are added here:
 
 - `prepare(field)`: the image that patches are taken from;
 - `margin(patch_size)`: how many pixels beyond a patch it reads;
 - `extract(image, corners, patch_size)`: one row for each top left corner;
 - optionally `salience(image, corners, patch_size)`: weights for `sample`.
 
-Any other offers `describe(field, settings)` itself.
+Any other offers `describe(field, settings)` itself. All but `blind`, which is never coded, also offer
+`draw(atom, settings)`.
 """
 
 import importlib
@@ -40,8 +41,8 @@ def describe(field: Field, settings: AnySettings) -> list[Descriptors]:
 def sample(field: Field, settings: AnySettings, count: int, rng: np.random.Generator) -> list[Descriptors]:
     """At most `count` of each scale's descriptors, drawn in proportion to their salience.
 
-    For learning a vocabulary. Patches that are not drawn are never computed, and since coding has no use
-    for the salience of patches, `describe` leaves it out.
+    They keep the order that `describe` gives them. Patches that are not drawn are never computed, and
+    since coding has no use for the salience of patches, `describe` leaves it out.
     """
     module = _module(settings)
     drawn = []

@@ -1,6 +1,6 @@
 """The schema of every descriptor. It imports nothing heavy, so that a config is checked at once."""
 
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -37,9 +37,6 @@ Scales = Annotated[
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    whiten_to: ClassVar[int | None] = None
-    """The number of PCA-whitened dimensions that suits the descriptor; None if it is best left as it is."""
-
 
 class PatchSettings(Settings):
     """What descriptors of square patches have in common."""
@@ -69,8 +66,6 @@ class RawSettings(PatchSettings):
 
 class FlattenedSettings(PatchSettings):
     """Colour patches of local contrast, with the lighting and the camera's tint removed."""
-
-    whiten_to: ClassVar[int | None] = 32
 
     descriptor: Literal["flattened"] = "flattened"
     patch_size: Side = Field(default=8, ge=3, le=16)

@@ -147,7 +147,7 @@ class SetSettings(Options):
     def _resolve(self) -> Self:
         vocabulary = self.vocabulary.vocabulary
         if self.reduction.reduction == "auto":
-            whitened = self.descriptor.whiten_to and vocabulary not in ("dct", "haar")
+            whitened = self.descriptor.descriptor == "flattened" and vocabulary not in ("dct", "haar")
             self._change("reduction", reduction="pca" if whitened else "none")
         if self.reduction.reduction == "none":
             self.__dict__["reduction"] = ReductionSettings(reduction="none")

@@ -30,9 +30,6 @@ class Example(Protocol):
 
     def field(self) -> Field: ...
 
-    def lesions(self) -> np.ndarray | None:
-        """The manifest's lesion mask on the field, (size, size) bool, if it has one and it is asked for."""
-
 
 @dataclass(frozen=True)
 class Training:
@@ -70,6 +67,7 @@ class Method(ABC, Generic[SettingsT]):
     """Every step runs in a worker process, on one thread, and gives the same result for the same input."""
 
     uses_lesion_masks: ClassVar[bool] = False
+    """`prepare` gets the manifest's mask on the field, (size, size) bool, for images that have one."""
     validates_itself: ClassVar[bool] = False
     """Its state has `chosen["validation_loss"]`, a balanced log loss on held-out training patients."""
 

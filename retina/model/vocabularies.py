@@ -6,6 +6,7 @@ import numpy as np
 from sklearn import decomposition
 
 from retina import core
+from retina.core.subspace import root_mean_square_norm
 from retina.errors import RetinaError
 from retina.features.settings import AnySettings, PatchSettings
 from retina.model.dictionary_settings import VocabularySettings
@@ -16,7 +17,7 @@ def fit_vocabulary(
     sample: np.ndarray, settings: VocabularySettings, descriptor: AnySettings, seed: int
 ) -> State:
     """From reduced descriptors in random order."""
-    length = float(np.sqrt(np.einsum("ij,ij->", sample, sample, dtype=np.float64) / len(sample))) or 1.0
+    length = root_mean_square_norm(sample)
     if settings.vocabulary in ("dct", "haar"):
         atoms = _fixed(settings, descriptor)
     elif len(sample) < settings.atoms:
@@ -38,11 +39,11 @@ def _learner(settings: VocabularySettings, n_features: int, seed: int) -> Any:
     common: dict[str, Any] = {"max_iter": settings.iterations, "random_state": seed}
     match settings.vocabulary:
         case "ksvd":
-            return core.KSVD(size, n_nonzero_coefs=min(settings.nonzeros, size), n_jobs=1, **common)
+            return core.KSVD(size, settings.nonzeros, n_jobs=1, **common)
         case "minibatch_ksvd":
-            return core.MiniBatchKSVD(size, n_nonzero_coefs=min(settings.nonzeros, size), n_jobs=1, **common)
+            return core.MiniBatchKSVD(size, settings.nonzeros, n_jobs=1, **common)
         case "mod":
-            return core.MOD(size, n_nonzero_coefs=min(settings.nonzeros, size), n_jobs=1, **common)
+            return core.MOD(size, settings.nonzeros, n_jobs=1, **common)
         case "kmeans":
             return core.KMeans(size, tol=None, n_jobs=1, **common)
         case "online":

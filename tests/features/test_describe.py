@@ -110,7 +110,7 @@ def test_the_blind_descriptor_sees_the_camera_and_not_a_lesion(field):
         assert np.abs(blind(find_field(other.copy(), 256)) - usual).max() > 0.1
 
 
-@pytest.mark.parametrize("name", [*PATCHES, "blind"])
+@pytest.mark.parametrize("name", [name for name in DESCRIPTORS if name != "blind"])
 def test_atoms_are_drawn_as_rgb_tiles(field, name):
     atom = describe(field, settings(name))[0].values[0]
     tile, opposite, blank = (draw_atom(gain * atom, settings(name)) for gain in (1, -1, 0))

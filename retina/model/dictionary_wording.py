@@ -1,7 +1,7 @@
 """The dictionary method's settings as sentences for a methods paragraph."""
 
 from retina.features.settings import PatchSettings
-from retina.model.dictionary_settings import DictionarySettings, SetSettings
+from retina.model.dictionary_settings import DictionarySettings, ReductionSettings, SetSettings
 
 _DESCRIPTORS = {
     "raw": "Raw colour patches",
@@ -9,6 +9,8 @@ _DESCRIPTORS = {
     "sift": "SIFT descriptors",
     "hog": "Histograms of oriented gradients",
     "lbp": "Histograms of local binary patterns",
+    "bright_spots": "Descriptors of the strongest bright spots",
+    "dark_spots": "Descriptors of the strongest dark spots",
 }
 _SAMPLING = {"grid": "every {stride} px", "harris": "at Harris corners", "sift": "at SIFT keypoints"}
 _REDUCTIONS = {
@@ -21,6 +23,13 @@ _REDUCTIONS = {
     "mpca": "multilinear PCA",
     "kernel_pca": "kernel PCA",
     "autoencoder": "a tied-weight autoencoder",
+}
+_AUTOENCODER_OPTIONS = {
+    "layers": "{} layers",
+    "noise": "input noise {:g}",
+    "sparsity": "sparsity penalty {:g}",
+    "contraction": "contractive penalty {:g}",
+    "class_sparsity": "class-wise l2,1 penalty {:g}",
 }
 _VOCABULARIES = {
     "ksvd": "learned by K-SVD",
@@ -54,6 +63,12 @@ def describe_dictionary(settings: DictionarySettings) -> str:
     return " ".join([*sentences, settings.classifier.describe()])
 
 
+def _describe_reduction(settings: ReductionSettings) -> str:
+    changed = settings.model_dump(exclude_defaults=True)
+    options = [words.format(changed[key]) for key, words in _AUTOENCODER_OPTIONS.items() if key in changed]
+    return _REDUCTIONS[settings.reduction] + (f" ({', '.join(options)})" if options else "")
+
+
 def _describe_set(settings: SetSettings) -> str:
     descriptor, reduction, pooling = settings.descriptor, settings.reduction, settings.pooling
     text = _DESCRIPTORS.get(descriptor.descriptor, f"Descriptors of {descriptor.descriptor}")
@@ -64,7 +79,7 @@ def _describe_set(settings: SetSettings) -> str:
     text += " were taken inside the field of view"
     if reduction.reduction != "none":
         text += f" and reduced to at most {reduction.dimensions} dimensions"
-        text += f" by {_REDUCTIONS[reduction.reduction]}"
+        text += f" by {_describe_reduction(reduction)}"
         if reduction.whiten:
             text += f", each divided by its standard deviation to the power {reduction.whiten:g}"
     text += f". The vocabulary was {_VOCABULARIES[settings.vocabulary.vocabulary]}"

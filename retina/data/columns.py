@@ -23,7 +23,7 @@ _USUAL_HEADINGS = {
     "eye": ("laterality",),
 }
 _RESERVED = ("file", "mask_file")  # filled in by the reader
-_OR_NAME_IT = "or name it under `columns` in the config (for `retina check`, with --column)"
+_OR_NAME_IT = "or name it under `columns` in the config (without a config, with --column)"
 
 
 def column_name(heading: str) -> str:

@@ -13,10 +13,11 @@ from retina.data.columns import column_name, header_score, name_columns, value_k
 from retina.data.downloads import published_file
 from retina.data.listing import counted, listing
 from retina.data.locate import DataFolder, NotLocated, image_stem
+from retina.data.patients import with_patients
 from retina.data.table import read_table
 from retina.errors import RetinaError
 
-__all__ = ["Inspection", "column_name", "combine", "inspect_manifest", "read_manifest"]
+__all__ = ["Inspection", "column_name", "combine", "inspect_manifest", "manifest_names", "read_manifest"]
 
 _FIRST_COLUMNS = ["path", "file", "label", "patient", "source"]
 _BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
@@ -35,6 +36,7 @@ class Inspection:
     problems: list[str]  # one for each faulty row
     remedy: str
     rows: list[int]  # the position in `frame` of each problem
+    notes: list[str]  # what was assumed in reading it
 
 
 def read_manifest(
@@ -92,6 +94,7 @@ def inspect_manifest(
         frame["eye"] = _one_spelling(frame["eye"])
 
     frame["path"] = [_forward_slashes(written) for written in frame["path"]]
+    frame, how = with_patients(frame)
     files, not_located = _locate_all(folder, frame["path"].to_dict())
     frame["file"] = [files.get(row, "") for row in frame.index]
     for row, fault in not_located.items():
@@ -109,17 +112,31 @@ def inspect_manifest(
     remedy = f"{where}Correct these rows or delete them." if files else where.strip()
     others = [name for name in frame if name not in _FIRST_COLUMNS]
     positions = frame.index.get_indexer(sorted(faults)).tolist()
-    return Inspection(frame[_FIRST_COLUMNS + others].reset_index(drop=True), problems, remedy, positions)
+    frame = frame[_FIRST_COLUMNS + others].reset_index(drop=True)
+    return Inspection(frame, problems, remedy, positions, [f"{path.name}: {how}"] if how else [])
+
+
+def manifest_names(paths: Sequence[Path]) -> list[str]:
+    """Each one's name, with no more of its path than tells it from the others, since results get shared."""
+    files = [path.parent.resolve() / path.name for path in paths]
+    names = []
+    for file in files:
+        others = set(files) - {file}
+        depths = range(1, len(file.parts) + 1)
+        depth = next(n for n in depths if all(other.parts[-n:] != file.parts[-n:] for other in others))
+        keep_suffix = any(other.stem == file.stem and other.suffix != file.suffix for other in others)
+        names.append("/".join([*file.parts[-depth:-1], file.name if keep_suffix else file.stem]))
+    return names
 
 
 def combine(manifests: Sequence[tuple[Path, pd.DataFrame]]) -> pd.DataFrame:
     """Several manifests as one. An id that occurs in two of them is one patient."""
     if len(manifests) == 1:
         return manifests[0][1]
-    stems = Counter(path.stem for path, _ in manifests)
+    names = manifest_names([path for path, _ in manifests])
     frames = [
-        frame.assign(source=frame["source"].replace("", path.stem if stems[path.stem] == 1 else str(path)))
-        for path, frame in manifests
+        frame.assign(source=frame["source"].replace("", name))
+        for name, (_, frame) in zip(names, manifests, strict=True)
     ]
     frame = pd.concat(frames, ignore_index=True).fillna("")
     return frame.assign(label=_one_spelling(frame["label"]), source=_one_spelling(frame["source"]))

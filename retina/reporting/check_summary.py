@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from retina.data.columns import value_key
 from retina.data.listing import counted, listing
 from retina.workflows.check import Findings, Tie, labels_conflict
 
@@ -12,7 +13,7 @@ _STRONG_TIE, _MODERATE_TIE = 0.5, 0.3  # Cramer's V
 
 def summarise(findings: Findings) -> str:
     images = findings.images
-    sections = [_counts(images), _patients(images)]
+    sections = [_counts(images), "\n".join([_patients(images), *findings.notes])]
     if findings.row_problems:
         problems = findings.row_problems
         sections.append(
@@ -36,6 +37,8 @@ def summarise(findings: Findings) -> str:
 
     conflicts = [_copies(rows) for rows in findings.copy_sets if labels_conflict(rows)]
     agreeing = [_copies(rows) for rows in findings.copy_sets if not labels_conflict(rows)]
+    if "manifest" in images:
+        sections += _overlap(findings)
     sections += [
         _section("Duplicates with conflicting labels", conflicts, "Decide which label is right for each."),
         _section("Duplicates with the same label", agreeing, "A study keeps each set in one fold."),
@@ -81,10 +84,28 @@ def _patients(images: pd.DataFrame) -> str:
     return text
 
 
+def _overlap(findings: Findings) -> list[str]:
+    """What stops one manifest from being a fair test of a model that was trained on another."""
+    photographs = [_copies(rows) for rows in findings.copy_sets if rows["manifest"].nunique() > 1]
+    known = findings.images[findings.images["patient"] != ""]
+    shared = known.groupby(known["patient"].map(value_key))["manifest"].unique()
+    patients = [f"{patient}: {', '.join(names)}" for patient, names in shared.items() if len(names) > 1]
+    advice = "If you train on one and test on another, take these out of the test set"
+    return [
+        _section("Photographs in more than one manifest", photographs, f"{advice}."),
+        _section(
+            "Patient ids in more than one manifest",
+            patients,
+            f"{advice}; if they are different people, give the ids a prefix.",
+        ),
+    ]
+
+
 def _copies(rows: pd.DataFrame) -> str:
     kind = "exact" if len(set(rows["sha256"])) == 1 else "near"
+    paths = rows["manifest"] + ": " + rows["path"] if "manifest" in rows else rows["path"]
     # The first copy with each label leads, so that a long line still shows the conflict.
-    named = sorted(zip(rows["label"].duplicated(), rows["path"], rows["label"], strict=True))
+    named = sorted(zip(rows["label"].duplicated(), paths, rows["label"], strict=True))
     names = [f"{path} ({label or 'no label'})" for _, path, label in named[:_MOST_NAMES]]
     more = f" and {len(rows) - _MOST_NAMES:,} more" if len(rows) > _MOST_NAMES else ""
     return f"{kind}: {', '.join(names)}{more}"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from retina.data.folds import patient_groups
-from retina.data.manifest import combine, inspect_manifest
+from retina.data.manifest import combine, inspect_manifest, manifest_names
 from retina.workflows.fingerprints import Fingerprint, copy_groups, fingerprint_files
 from retina.workflows.progress import Progress
 from retina.workflows.workers import Workers
@@ -28,13 +28,15 @@ class Tie:
 @dataclass(frozen=True)
 class Findings:
     # A row for each of the manifests': path, label, patient, source, status (ok, ungradable, unreadable or
-    # missing), reason, size, sha256, copy_set (blank if it has no copy), group (what folds keep together).
+    # missing), reason, size, sha256, copy_set (blank if it has no copy), group (what folds keep together),
+    # and with several manifests, manifest.
     images: pd.DataFrame
     row_problems: list[str]
     remedy: str
     missing_masks: list[str]
     copy_sets: list[pd.DataFrame]
     ties: dict[str, Tie]
+    notes: list[str]
 
     @property
     def n_faults(self) -> int:
@@ -74,6 +76,8 @@ def check(
         copy_set=copy_set,
         group=patient_groups(frame, copies),
     )
+    if len(manifests) > 1:
+        images["manifest"] = np.repeat(manifest_names(manifests), [len(each.frame) for _, each in inspected])
     labelled = images[images["label"] != ""]
     sized = labelled[labelled["size"] != ""]
     ties = {
@@ -91,6 +95,7 @@ def check(
         list(frame["mask"][(frame["mask"] != "") & (frame["mask_file"] == "")]) if "mask" in frame else [],
         [rows for _, rows in images[has_copy].groupby("copy_set", sort=False)],
         {name: tie for name, tie in ties.items() if tie},
+        [note for _, each in inspected for note in each.notes],
     )
 
 

@@ -34,6 +34,7 @@ class Listed:
     remedy: str
     filtered: int
     """How many more rows the config's `where` left out."""
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -72,21 +73,22 @@ def list_images(config: Config, data_dir: Path | None) -> Listed:
     rows = combine([(manifest, part.rows) for manifest, part in parts])
     problems = [problem for _, part in parts for problem in part.problems]
     remedy = " ".join(dict.fromkeys(part.remedy for _, part in parts if part.problems))
-    return Listed(rows, problems, remedy, sum(part.filtered for _, part in parts))
+    notes = list(dict.fromkeys(note for _, part in parts for note in part.notes))
+    return Listed(rows, problems, remedy, sum(part.filtered for _, part in parts), notes)
 
 
 def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Listed:
     found = inspect_manifest(manifest, folder, data.columns, data.labels)
     chosen = _chosen(found.frame, data.where, manifest)
     problems = [
-        f"{manifest.name}, {problem}"
+        f"{manifest}, {problem}"
         for row, problem in zip(found.rows, found.problems, strict=True)
         if chosen.iloc[row]
     ]
     rows = found.frame[chosen].assign(**{_TRAINING_ONLY: data.training_only})
     # Workers may run in another folder.
     rows["file"] = [file and os.path.abspath(file) for file in rows["file"]]  # noqa: PTH100 (keeps links)
-    return Listed(rows.reset_index(drop=True), problems, found.remedy, int((~chosen).sum()))
+    return Listed(rows.reset_index(drop=True), problems, found.remedy, int((~chosen).sum()), found.notes)
 
 
 def load_cohort(config: Config, listed: Listed, cache: Cache, workers: Workers) -> Cohort:
@@ -137,7 +139,7 @@ def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradab
     if kept_ungradable and "gradable" not in rows:  # so that the report can show them as a subgroup
         rows = rows.assign(gradable=["yes" if image.status == "ok" else "no" for image in images])
     rows = rows.assign(sha256=[image.sha256 for image in images], mask_sha256="", group=groups)[usable]
-    notes = _notes(rows, kept_ungradable, listed.filtered)
+    notes = listed.notes + _notes(rows, kept_ungradable, listed.filtered)
     return Cohort(rows.assign(path=_distinct_paths(rows)).reset_index(drop=True), excluded, notes)
 
 

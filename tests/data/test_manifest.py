@@ -166,3 +166,10 @@ def test_combined_manifests_share_spellings_and_keep_their_sources(read):
         ["AMD", "one", ""],
         ["AMD", "clinic", ""],
     ]
+
+
+def test_manifests_of_one_name_are_told_apart_without_their_whole_paths(read, tmp_path):
+    frame = read("path,label\nimg/a.jpg,AMD")
+    paths = ["north/labels.csv", "south/labels.csv", "south/labels.csv", "own.csv", "own.xlsx"]
+    sources = combine([(tmp_path / path, frame) for path in paths])["source"]
+    assert list(sources) == ["north/labels", "south/labels", "south/labels", "own.csv", "own.xlsx"]

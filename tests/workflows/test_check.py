@@ -149,3 +149,13 @@ def test_check_passes_a_sound_set(tmp_path):
     result = CliRunner().invoke(app, ["check", str(make_samples(tmp_path, 2)), "--jobs", "1"])
     assert result.exit_code == 0
     assert "hardly tied to source" in result.stdout and "Warning" not in result.stdout
+
+
+def test_two_manifests_are_checked_for_what_they_share(samples, tmp_path):
+    for folder, patient in (("north", "P1"), ("south", "p1")):
+        (tmp_path / folder).mkdir()
+        changed_copy(samples["file"][0], "resized" if folder == "north" else "mirrored", tmp_path / folder)
+        (tmp_path / folder / "labels.csv").write_text(f"path,label,patient\ncopy.jpg,normal,{patient}")
+    printed = CliRunner().invoke(app, ["check", *map(str, sorted(tmp_path.glob("*/labels.csv"))), "--jobs=1"])
+    assert "manifest: 1\n  near: north/labels: copy.jpg (normal), south/labels: copy.jpg" in printed.stdout
+    assert "p1: north/labels, south/labels" in printed.stdout and str(tmp_path) not in printed.stdout

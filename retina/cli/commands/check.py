@@ -28,6 +28,8 @@ def command(
 
     if out and out.exists():
         raise RetinaError(f"{out} exists. Delete it or give --out another name.")
+    if out and out.suffix.lower() != ".csv":
+        raise RetinaError(f"{out}: the findings are written as CSV. Give --out a name that ends in .csv.")
     findings = check(
         manifests, data, options.pairs("--column", column), options.pairs("--label", label), jobs, scheduler
     )

@@ -6,13 +6,9 @@ from pathlib import Path
 
 from retina.data.importers.tally import Tally
 from retina.data.locate import DataFolder
+from retina.data.patients import patient_and_eye
 
 _SPLIT = re.compile(r"(train(ing)?|test(ing)?|val(id|idation)?)([ _-]?set)?", re.I)
-# The patient's part must have a digit, or all of fundus_left_1 to fundus_left_900 would be one person.
-_PATIENT_AND_EYE = re.compile(
-    r"(\D*\d.*?)(?:[ _.-]|(?<=\d))(left|right|od|os|le|re|l|r)(?:[ _.(-].*|\d+)?", re.I
-)
-_LEFT = ("left", "os", "le", "l")
 _FEWEST_PATIENT_FOLDERS = 5  # fewer are more likely batches, cameras or sides
 
 
@@ -26,7 +22,7 @@ def read(folder: DataFolder, is_image: Callable[[Path], bool]) -> Tally:
         elif not names:
             tally.left_out["not inside a class folder"] += 1
         else:
-            tally.add(file, label=names[0], patient="", eye="", split=split, folder="".join(names[1:2]))
+            tally.add(file, label=names[0], split=split, folder="".join(names[1:2]))
     tally.notes.append(_guess_patients(tally.images))
     return tally
 
@@ -35,8 +31,7 @@ def _guess_patients(images: list[tuple[Path, dict[str, str]]]) -> str:
     """Fill in the patients, and say how. A wrong guess only keeps images together that could be apart."""
     by_folder = len({cells["folder"] for _, cells in images} - {""}) >= _FEWEST_PATIENT_FOLDERS
     for file, cells in images:
-        if match := _PATIENT_AND_EYE.fullmatch(file.stem):
-            cells.update(patient=match[1], eye="left" if match[2].lower() in _LEFT else "right")
+        cells["patient"], cells["eye"] = patient_and_eye(file.stem)
         if by_folder and cells["folder"]:
             cells["patient"] = cells["folder"]
     known = sum(bool(cells["patient"]) for _, cells in images)

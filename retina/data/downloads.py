@@ -17,6 +17,10 @@ _SPLITS = {"train": "training", "test": "testing", "val": "validation", "eval": 
 _LAST_IDRID_TEST_IMAGE = "idrid_103"
 
 
+class SetUnknown(NotLocated):
+    """A file has the name, but its folder does not say which of the sets that share the name it is from."""
+
+
 def split_of(folder: DataFolder, file: Path) -> str | None:
     """Training, validation or testing, as the nearest folder that says so has it."""
     for name in reversed(file.relative_to(folder.root.parent).parent.parts):
@@ -40,7 +44,7 @@ def idrid_graded_image(folder: DataFolder, stem: str, split: str) -> Path | None
     unmarked = [file for file in files if split_of(folder, file) is None]
     if not certain and unmarked:
         if split != "training" or stem <= _LAST_IDRID_TEST_IMAGE:
-            raise NotLocated(
+            raise SetUnknown(
                 f"could be {folder.relative(unmarked[0])}, but IDRiD's training and testing sets share "
                 "file names; keep the publisher's folders 'a. Training Set' and 'b. Testing Set'"
             )

@@ -157,3 +157,27 @@ def test_every_published_row_is_accounted_for_and_agrees_with_our_manifests(tmp_
         ours = ours[(ours["label_by"] == "published") & ours["mask"].isna()]
         theirs = {Path(path).name: label for path, label in frame["label"].items() if "Training" in path}
         assert [theirs[Path(path).name] for path in ours["path"]] == list(ours["label"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels", "rows", "images"),
+    [
+        (
+            "idrid",
+            "IDRiD_Disease Grading_Training Labels.csv",
+            "Image name,Retinopathy grade,Risk of macular edema\nIDRiD_001,0,0\nIDRiD_200,0,0",
+            ["IDRiD_001.jpg", "IDRiD_200.jpg"],
+        ),
+        (
+            "rfmid",
+            "RFMiD_Training_Labels.csv",
+            "ID,Disease_Risk,DR,DN,EDN\n1,0,0,0,0\n2,0,0,0,0",
+            ["1.png", "Training/2.png"],
+        ),
+    ],
+)
+def test_an_image_that_could_be_from_either_set_is_left_out_and_counted(tmp_path, kind, labels, rows, images):
+    (tmp_path / labels).write_text(rows)
+    lay_out(tmp_path, images)
+    frame, account = imported(kind, tmp_path)
+    assert list(frame.index) == images[1:] and "1  labelled, but the sets share file names" in account

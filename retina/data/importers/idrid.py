@@ -2,8 +2,8 @@
 
 import re
 
-from retina.data.downloads import idrid_graded_image
-from retina.data.importers.tally import DIABETIC_ONLY, Tally, label_file, no_label_file, records
+from retina.data.downloads import SetUnknown, idrid_graded_image
+from retina.data.importers.tally import DIABETIC_ONLY, SET_UNKNOWN, Tally, label_file, no_label_file, records
 from retina.data.locate import DataFolder
 
 _COLUMNS = ["image name", "retinopathy grade", "risk of macular edema"]
@@ -39,8 +39,13 @@ def read(folder: DataFolder) -> Tally:
 def _add_graded(tally: Tally, folder: DataFolder, split: str, name: str, grade: str, risk: str) -> None:
     # The risk is graded by how near hard exudates come to the macula; 0 means that none are apparent.
     if risk in ("1", "2") or grade == risk == "0":
+        try:
+            file = idrid_graded_image(folder, name.lower(), split)
+        except SetUnknown:
+            tally.left_out[SET_UNKNOWN] += 1
+            return
         tally.add(
-            idrid_graded_image(folder, name.lower(), split),
+            file,
             label="normal" if risk == "0" else "exudates",
             source="idrid",
             split=split,

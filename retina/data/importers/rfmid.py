@@ -5,6 +5,7 @@ from retina.data.importers.tally import (
     DIABETIC_ONLY,
     DRUSEN_AND_MORE,
     OTHER_FINDING,
+    SET_UNKNOWN,
     Tally,
     label_file,
     no_label_file,
@@ -37,7 +38,11 @@ def read(folder: DataFolder) -> Tally:
                 ] += 1
                 continue
             # Each of the three sets numbers its images from 1.
-            files = [file for file in folder.images.get(record["id"], []) if split_of(folder, file) == split]
+            sets = {file: split_of(folder, file) for file in folder.images.get(record["id"], [])}
+            files = [file for file in sets if sets[file] == split]
+            if not files and None in sets.values():
+                tally.left_out[SET_UNKNOWN] += 1
+                continue
             tally.add(
                 folder.only(files),
                 label=label,

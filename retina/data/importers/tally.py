@@ -13,6 +13,7 @@ from retina.errors import RetinaError
 DIABETIC_ONLY = "diabetic retinopathy, which does not say whether there are exudates"
 DRUSEN_AND_MORE = "drusen with another finding"
 OTHER_FINDING = "another finding"
+SET_UNKNOWN = "labelled, but the sets share file names: keep the publisher's training and testing folders"
 
 
 @dataclass

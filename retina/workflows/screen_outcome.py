@@ -14,7 +14,6 @@ REAL_PROBABILITY = 0.2
 """A lesion at least this probable has shown signs."""
 
 
-
 class Mark(NamedTuple):
     """A spot of evidence, placed both in the original's pixels and as fractions of the thumbnail."""
 

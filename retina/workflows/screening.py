@@ -16,11 +16,13 @@ from retina.workflows.screen_inputs import Entry, find_entries
 from retina.workflows.screen_outcome import SCORED
 from retina.workflows.screen_pseudonyms import key_location, pseudonymise
 from retina.workflows.screen_tables import Summary, write_tables
-from retina.workflows.workers import Crashed, Workers
+from retina.workflows.workers import Crashed, Workers, available_cores
 
 BUILT_IN_MODEL = Path(retina.__file__).parent / "model" / "builtin.retina"
 FILE_TIMEOUT_SECONDS = 300  # a worker's first file also waits for compilation, on what may be a busy laptop
 _MAX_MODEL_BYTES = 1 << 30
+# Each worker holds over 200 MB, nearly all of it libraries, and a screening should fit in 1 GB.
+_MOST_JOBS_UNASKED = 4
 
 
 def screen_files(
@@ -53,6 +55,8 @@ def screen_files(
     if not scheduler and will_compile():
         tell("The first run compiles code for this computer, which takes a while. Later runs do not.")
 
+    if jobs is None:
+        jobs = min(available_cores(), _MOST_JOBS_UNASKED)
     with Workers(jobs, scheduler) as workers:
         facts = _start(workers, screener, len(entries))
         with open_folder(out) as folder:

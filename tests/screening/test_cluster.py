@@ -57,7 +57,7 @@ def killing_a_busy_worker(cluster):
     assert killed
 
 
-def test_screening_gives_the_same_rows_although_a_worker_dies(clinic, cluster, monkeypatch):
+def test_screening_gives_the_same_rows_although_a_worker_dies(clinic, real_workers, cluster, monkeypatch):
     for number in range(12):
         clinic.add(f"{number}.jpg", dot=number % 2 == 0)
     clinic.add("far/a.jpg"), clinic.add("far/letter.pdf", b"%PDF"), clinic.add("crash.jpg", ending=CRASHES)

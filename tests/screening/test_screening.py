@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from retina.errors import RetinaError
+from retina.workflows import screening
 from retina.workflows.screen_folder import open_folder
 from retina.workflows.screen_outcome import review_flags
 from tests.screening.clinic import DOT, photograph
@@ -25,7 +26,7 @@ def snapshot(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
-def test_every_file_has_one_row_and_only_scored_rows_have_labels(clinic):
+def test_every_file_has_one_row_and_only_scored_rows_have_labels(clinic, real_workers):
     clinic.add("a/plain.jpg")
     clinic.add("copy", clinic.add("a/b/dot.jpg", dot=True).read_bytes())
     clinic.add("cut.jpg", photograph()[:9000])
@@ -161,6 +162,15 @@ def test_the_command_fails_and_says_what_it_found_when_nothing_is_scored(clinic)
     output, _ = run.communicate()
     assert run.returncode == 1 and "1 skipped" in output and "PDF" in output
     assert json.loads((clinic.out / "screening.json").read_text())["statuses"]["skipped"] == 1
+
+
+@pytest.mark.parametrize(("cores", "jobs", "expected"), [(2, None, 2), (16, None, 4), (16, 8, 8)])
+def test_many_cores_are_used_only_when_asked_for(clinic, monkeypatch, cores, jobs, expected):
+    started, workers = [], screening.Workers
+    monkeypatch.setattr(screening, "available_cores", lambda: cores)
+    monkeypatch.setattr(screening, "Workers", lambda jobs, _: started.append(jobs) or workers(jobs))
+    clinic.screen(clinic.add("a.jpg"), jobs=jobs)
+    assert started == [expected]
 
 
 def test_names_stay_text(clinic):

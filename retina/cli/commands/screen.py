@@ -16,7 +16,10 @@ def command(
     ],
     out: options.Out,
     model: options.Model = None,
-    jobs: options.Jobs = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="How many cores to use.", show_default="all, up to 4"),
+    ] = None,
     scheduler: options.Scheduler = None,
     pseudonymise: Annotated[
         bool,

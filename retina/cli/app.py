@@ -3,9 +3,11 @@
 import importlib
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
+from retina import __version__
 from retina.cli import commands
 from retina.errors import RetinaError
 
@@ -17,8 +19,18 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"retina {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _group() -> None:
+def _group(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     pass
 
 

@@ -13,6 +13,7 @@ from retina.workflows.cohort import Cohort, list_images, load_cohort
 from retina.workflows.config import AUDIT_ARM, Config
 from retina.workflows.fitting import Checkpoints, Stopwatch, run_jobs
 from retina.workflows.jobs import plan_jobs
+from retina.workflows.progress import say
 from retina.workflows.saved_dictionaries import SavedDictionary, cache_saved, resolve_saved
 from retina.workflows.workers import Workers
 
@@ -66,6 +67,9 @@ def train_model(
 def _pick(config: Config, name: str | None) -> ArmSpec:
     if name is None:
         matches = [arm for arm in config.arms if arm.name != AUDIT_ARM] or list(config.arms)
+        if len(matches) > 1 and not matches[0].swept:  # the first of a sweep is nobody's choice
+            say(f"Training the config's first arm, '{matches[0].name}'. --arm names another.")
+            return matches[0]
     else:
         matches = [arm for arm in config.arms if arm.name.casefold() == name.strip().casefold()]
     if len(matches) != 1:

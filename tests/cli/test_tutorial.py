@@ -11,6 +11,7 @@ from retina.data.synthetic import make_samples
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
 LESS_WORK = "[defaults]\nsamples = 1000\niterations = 2\nstride = 6\nscales = [1]\n"
+FEWER_STEPS = "\n[arms.supervised]\nmembers = 2\nsteps = 10\nviews = 0\n"
 
 
 def test_the_tutorials_commands_lead_from_photographs_to_a_screening(tmp_path, monkeypatch):
@@ -26,11 +27,12 @@ def test_the_tutorials_commands_lead_from_photographs_to_a_screening(tmp_path, m
             assert program == "retina" and result.exit_code == 0, result.output
             if arguments[0] == "init":
                 config = Path("study.toml")
-                config.write_text(config.read_text().replace("\n[defaults]\n", f"\n{LESS_WORK}"))
+                text = config.read_text().replace("\n[defaults]\n", f"\n{LESS_WORK}")
+                config.write_text(text.replace("\n[arms.supervised]\n", FEWER_STEPS))
 
     for folder in ("study", "study-to-share", "external", "screening"):
         assert Path(folder, "report.html").is_file()
-    assert set(pd.read_csv("study/predictions.csv").arm) == {"ksvd", "bow", "lesion-blind"}
+    assert set(pd.read_csv("study/predictions.csv").arm) == {"ksvd", "bow", "supervised", "lesion-blind"}
     # The new photographs are the other clinic's, so screening and evaluation must agree on them.
     evaluated = pd.read_csv("external/predictions.csv").sort_values("path", ignore_index=True)
     screened = pd.read_csv("screening/results.csv")

@@ -94,6 +94,11 @@ def test_training_asks_which_arm_and_overwrites_only_a_model(desk):
     assert desk.train(arms=arms, arm="ksvd atoms=8").digest == load_model(desk.folder / "model.retina").digest
 
 
+def test_training_takes_the_first_arm_and_says_so(desk, capsys):
+    assert desk.train(arms="[arms.one]\n[arms.two]").training.arm == "one"
+    assert "first arm, 'one'" in capsys.readouterr().err
+
+
 def test_evaluation_leaves_out_trained_patients_and_copes_with_a_missing_class(desk):
     desk.train(arms='[arms.blind]\nmethod = "blind"', sheet=desk.sheet[:9])
     with pytest.raises(RetinaError, match="was trained on these images"):

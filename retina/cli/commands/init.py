@@ -12,6 +12,7 @@ from retina.files import write_text
 
 _STARTER = Path(__file__).parents[1] / "starter.toml"
 _PLACEHOLDER = '"manifest.csv"'
+_SUPERVISED_ARM = '# [arms.supervised]\n# method = "supervised"'
 
 
 def command(
@@ -22,11 +23,16 @@ def command(
     out: Annotated[Path, typer.Option("--out", metavar="CONFIG", help="The file to write.")] = Path(
         "study.toml"
     ),
+    supervised: Annotated[
+        bool, typer.Option("--supervised", help="Add the built-in model's method, which takes longer to fit.")
+    ] = False,
 ) -> None:
     """Write a commented config to start a study from."""
     if out.exists():
         raise RetinaError(f"{out} exists, and is left alone. Give --out another name.")
     text = _STARTER.read_text(encoding="utf-8")
+    if supervised:
+        text = text.replace(_SUPERVISED_ARM, _SUPERVISED_ARM.replace("# ", ""))
     if manifest is not None:
         if not manifest.is_file() or manifest.suffix.lower() == ".toml":
             raise RetinaError(

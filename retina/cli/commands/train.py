@@ -13,7 +13,8 @@ def command(
     out: Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model file to write.")],
     data: options.Data = None,
     arm: Annotated[
-        str | None, typer.Option("--arm", metavar="NAME", help="Which arm, if the config has several.")
+        str | None,
+        typer.Option("--arm", metavar="NAME", help="Which arm to train.", show_default="the first"),
     ] = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,

@@ -1,6 +1,7 @@
 """The `retina` command: gathers the commands and turns failures into plain messages."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -39,6 +40,8 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it cannot spell every file name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except RetinaError as error:

@@ -22,13 +22,20 @@ _USUAL_HEADINGS = {
     ),
     "eye": ("laterality",),
 }
-_RESERVED = ("file", "mask_file")  # filled in by the reader
+_ESSENTIAL = ("path", "label")
+_RESERVED = ("file", "mask_file", "group", "sha256", "mask_sha256")  # filled in by the reader or a study
 _OR_NAME_IT = "or name it under `columns` in the config (without a config, with --column)"
 
 
 def column_name(heading: str) -> str:
-    """The name that a heading has in a manifest's frame: lower case, single spaces."""
+    """A heading in lower case, with single spaces."""
     return " ".join(tidy(heading).lower().split())
+
+
+def kept_as(heading: str) -> str:
+    """The name under which a manifest's frame keeps the user's column of this heading."""
+    name = column_name(heading)
+    return f"{name} 2" if name in _RESERVED else name
 
 
 def value_key(value: str) -> str:
@@ -56,10 +63,10 @@ def _candidates(header: list[str], role: str, columns: Mapping[str, str]) -> lis
 
 def header_score(row: list[str], columns: Mapping[str, str]) -> int:
     """How many of the two essential columns this row would name if it were the header."""
-    return sum(bool(_candidates(row, role, columns)) for role in ("path", "label"))
+    return sum(bool(_candidates(row, role, columns)) for role in _ESSENTIAL)
 
 
-def name_columns(path: Path, header: list[str], columns: Mapping[str, str], required: list[str]) -> list[str]:
+def name_columns(path: Path, header: list[str], columns: Mapping[str, str]) -> list[str]:
     """A distinct name for each column: its role where it has one, otherwise its own heading."""
     roles: dict[int, str] = {}
     for role in dict.fromkeys([*columns, *_USUAL_HEADINGS, "source", "mask", "fold"]):
@@ -69,7 +76,7 @@ def name_columns(path: Path, header: list[str], columns: Mapping[str, str], requ
                 f"{path}: more than one column could be the {role}: {_quoted([header[at] for at in found])}. "
                 f"Head exactly one of them '{role}', {_OR_NAME_IT}."
             )
-        if not found and (role in required or role in columns):
+        if not found and (role in _ESSENTIAL or role in columns):
             raise RetinaError(
                 f"{path}: there is no column '{columns.get(role, role)}'; the header has {_quoted(header)}. "
                 f"Head the right column '{role}', {_OR_NAME_IT}."

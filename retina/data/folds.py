@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from retina.data.columns import column_name, value_key
+from retina.data.columns import kept_as, value_key
 from retina.data.groups import connected, same_value_pairs
 from retina.data.listing import counted, listing
 from retina.errors import RetinaError
@@ -101,7 +101,7 @@ def fixed_folds(manifest: pd.DataFrame, groups: ArrayLike, column: str = "fold")
 
     Rows marked `train` are never tested, nor are those marked `validation` if others are marked `test`.
     """
-    values = np.array([value_key(value) for value in _filled_column(manifest, column_name(column))])
+    values = np.array([value_key(value) for value in _filled_column(manifest, kept_as(column))])
     rows = pd.DataFrame({"group": np.asarray(groups), "fold": values, "path": list(manifest["path"])})
     split = rows[rows.groupby("group")["fold"].transform("nunique") > 1]
     if len(split):

@@ -17,8 +17,6 @@ from retina.data.patients import with_patients
 from retina.data.table import read_table
 from retina.errors import RetinaError
 
-__all__ = ["Inspection", "column_name", "combine", "inspect_manifest", "manifest_names", "read_manifest"]
-
 _FIRST_COLUMNS = ["path", "file", "label", "patient", "source"]
 _BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
 # What people and programs write for "not graded". As a class it would be learned and reported.
@@ -44,8 +42,6 @@ def read_manifest(
     data_dir: Path | str | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
-    *,
-    allow_unlabelled: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or XLSX manifest, or raise one error that lists every faulty row.
 
@@ -55,7 +51,7 @@ def read_manifest(
     Every cell of the result is text: `path` as written, `file` where it was found, `label`, `patient` and
     `source` (blank if unknown), then the other columns. With `mask` comes `mask_file`, blank if not found.
     """
-    found = inspect_manifest(path, data_dir, columns, labels, allow_unlabelled=allow_unlabelled)
+    found = inspect_manifest(path, data_dir, columns, labels)
     if len(found.frame) > _MANY_ROWS and (found.frame["file"] == "").all():
         raise RetinaError(
             f"{path}: none of its {len(found.frame):,} images was found.\n"
@@ -74,21 +70,18 @@ def inspect_manifest(
     data_dir: Path | str | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
-    *,
-    allow_unlabelled: bool = False,
 ) -> Inspection:
     """As `read_manifest`, but faults in single rows are returned instead of raised."""
     path = Path(path)
-    frame, faults = _read_cells(path, columns or {}, ["path"] if allow_unlabelled else ["path", "label"])
+    frame, faults = _read_cells(path, columns or {})
     folder = DataFolder(path.parent if data_dir is None else Path(data_dir))
     if not folder.root.is_dir():
         raise RetinaError(f"{data_dir}: there is no such folder. Give --data the folder with the images.")
 
     written_labels = frame["label"]
     frame["label"] = _class_names(written_labels, labels or {})
-    if not allow_unlabelled:
-        for row, written in written_labels[frame["label"] == ""].items():
-            faults[row].append(f"no label ('{written}' is not a class)" if written else "no label")
+    for row, written in written_labels[frame["label"] == ""].items():
+        faults[row].append(f"no label ('{written}' is not a class)" if written else "no label")
     frame["source"] = _one_spelling(frame["source"])
     if "eye" in frame:
         frame["eye"] = _one_spelling(frame["eye"])
@@ -142,13 +135,18 @@ def combine(manifests: Sequence[tuple[Path, pd.DataFrame]]) -> pd.DataFrame:
     return frame.assign(label=_one_spelling(frame["label"]), source=_one_spelling(frame["source"]))
 
 
-def _read_cells(
-    path: Path, columns: Mapping[str, str], required: list[str]
-) -> tuple[pd.DataFrame, defaultdict[int, list[str]]]:
+def _read_cells(path: Path, columns: Mapping[str, str]) -> tuple[pd.DataFrame, defaultdict[int, list[str]]]:
     """The named columns, indexed by the user's row numbers, and the rows that do not fit the header."""
+    if path.is_dir():
+        raise RetinaError(
+            f"{path} is a folder. Give a manifest: a CSV, TSV or XLSX list of images and labels. "
+            "`retina manifest folders` makes one from a folder for each class."
+        )
+    if path.suffix.lower() == ".toml":
+        raise RetinaError(f"{path} is a config. Give the manifest that it names.")
     columns = {column_name(role): heading for role, heading in columns.items()}
     table = read_table(path, lambda row: header_score(row, columns))
-    names = name_columns(path, table.header, columns, required)
+    names = name_columns(path, table.header, columns)
     paths = slice(names.index("path"), names.index("path") + 1)
     # Sorting a sheet can move its header down among the rows; a line of totals is no image.
     rows = [row for row in table.above if image_stem("".join(row[1][paths]))]

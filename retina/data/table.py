@@ -38,6 +38,8 @@ class Table:
 
 def decode(content: bytes) -> str:
     """Text as Excel and Notepad save it: by its byte-order mark, else UTF-8, else Western Windows."""
+    if not content:  # of which the library would complain
+        return ""
     return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
-from retina.reporting.study_view import StudyView, counted
+from retina.reporting.study_view import StudyView
 from retina.workflows.summary import data_caveats
 
 

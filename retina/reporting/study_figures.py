@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
 from retina.reporting.drawing import GREY, WIDTH, Drawing, legend_above, line_style, panels, wrapped
-from retina.reporting.study_view import SIZE_METRICS, StudyView, counted, of_arm
+from retina.reporting.study_view import SIZE_METRICS, StudyView, of_arm
 
 
 def study_figures(view: StudyView) -> Iterator[Drawing]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from retina import spreadsheet
+from retina.data.listing import counted
 from retina.errors import RetinaError
 from retina.evaluation.metrics import OVERALL
 from retina.files import replacing, write_text
@@ -14,7 +15,7 @@ from retina.reporting.methods_text import methods_paragraphs, protocol_name
 from retina.reporting.pages import data_uri, write_page
 from retina.reporting.study_figures import study_figures
 from retina.reporting.study_tables import study_tables
-from retina.reporting.study_view import StudyView, counted
+from retina.reporting.study_view import StudyView
 from retina.reporting.table import Table, markdown_text
 from retina.workflows.pictures import mosaic_file, photograph_file
 from retina.workflows.results import Results, read_results, shareable_files

@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from retina.data.listing import counted
 from retina.evaluation.metrics import CLASS_METRICS, OVERALL, OVERALL_METRICS
 from retina.reporting import published
-from retina.reporting.study_view import SIZE_METRICS, StudyView, counted, of_arm
+from retina.reporting.study_view import SIZE_METRICS, StudyView, of_arm
 from retina.reporting.table import Table, in_blocks
 from retina.workflows.summary import UNDEFINED, fraction, percent, with_interval
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from retina.data.listing import counted
 from retina.workflows.record import Arm
 from retina.workflows.results import Results
 from retina.workflows.summary import data_caveats
@@ -102,10 +103,6 @@ class StudyView:
             "brier": "Brier score",
             "sensitivity_at_specificity": f"Sensitivity at {specificity} specificity",
         }.get(metric, metric.replace("_", " ").capitalize())
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def of_arm(table: pd.DataFrame, arm: str) -> pd.DataFrame:

@@ -8,19 +8,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from retina.data.columns import column_name, value_key
+from retina.data.columns import kept_as, value_key
 from retina.data.folds import patient_groups
 from retina.data.listing import counted, listing
 from retina.data.manifest import combine, inspect_manifest
 from retina.errors import RetinaError
 from retina.model.methods import method_for
+from retina.model.store import SHORT_HASH, Model
 from retina.workflows.cache import Cache
 from retina.workflows.config import Config, DataSettings
-from retina.workflows.fingerprints import Fingerprint, copy_groups, examine
+from retina.workflows.fingerprints import Fingerprint, copy_groups, examine, unreadable_if_crashed
 from retina.workflows.lesion_masks import cache_lesion_masks
 from retina.workflows.progress import Progress, say
 from retina.workflows.record import Exclusion
-from retina.workflows.workers import Crashed, Workers
+from retina.workflows.workers import Workers
 
 _TRAINING_ONLY = "Training only"  # the manifest's own columns are all in lower case
 
@@ -43,6 +44,12 @@ class Cohort:
     """The usable rows, with `sha256`, `mask_sha256` and `group` beside the manifest's columns."""
     excluded: list[Exclusion]
     notes: list[str]
+    groups: pd.Series
+    """The group of every listed image, usable or not, by the start of its hash."""
+
+    def known_to(self, model: Model) -> pd.Series:
+        """The rows that the model was trained on, with their fellow eyes and copies."""
+        return self.rows["group"].isin(self.groups[self.groups.index.isin(model.training.image_hashes)])
 
     @property
     def testable(self) -> pd.Series:
@@ -109,9 +116,7 @@ def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradab
     found: dict[str, Fingerprint] = {}
     with Progress("Reading images", len(files)) as progress:
         for file, outcome in workers.map(partial(_examine, cache), files):
-            found[file] = (
-                Fingerprint("", "unreadable", outcome.reason) if isinstance(outcome, Crashed) else outcome
-            )
+            found[file] = unreadable_if_crashed(outcome)
             progress.advance()
     _refuse_faults(listed, found)
 
@@ -140,17 +145,18 @@ def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradab
         rows = rows.assign(gradable=["yes" if image.status == "ok" else "no" for image in images])
     rows = rows.assign(sha256=[image.sha256 for image in images], mask_sha256="", group=groups)[usable]
     notes = listed.notes + _notes(rows, kept_ungradable, listed.filtered)
-    return Cohort(rows.assign(path=_distinct_paths(rows)).reset_index(drop=True), excluded, notes)
+    by_hash = pd.Series(groups, [image.sha256[:SHORT_HASH] for image in images])
+    return Cohort(rows.assign(path=_distinct_paths(rows)).reset_index(drop=True), excluded, notes, by_hash)
 
 
 def _chosen(frame: pd.DataFrame, where: Mapping[str, Sequence[str]], manifest: Path) -> pd.Series:
     chosen = pd.Series(True, frame.index)
     for heading, values in where.items():
-        if column_name(heading) not in frame:
+        if kept_as(heading) not in frame:
             raise RetinaError(
                 f"{manifest}: `where` names the column '{heading}', but there is none. Correct it."
             )
-        cells = frame[column_name(heading)].map(value_key)
+        cells = frame[kept_as(heading)].map(value_key)
         if absent := [value for value in values if value_key(value) not in set(cells)]:
             raise RetinaError(
                 f"{manifest}: no row has {heading} '{absent[0]}'. Correct `where` in the config."

@@ -42,6 +42,8 @@ class ConfigError(ValueError):
 def read_toml(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise RetinaError(f"{path}: there is no such config file. `retina init` writes one to start from.")
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise ConfigError(f'this is a manifest, not a config. Write a config for it: retina init "{path}"')
     if path.stat().st_size > MAX_BYTES:
         raise ConfigError(f"at over {MAX_BYTES // 1000} kB this is too large to be a config.")
     text = decode(path.read_bytes())

@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from retina.data.columns import value_key
 from retina.data.listing import counted
 from retina.errors import RetinaError
 from retina.model.assessment import Assessment
@@ -14,6 +16,7 @@ from retina.model.store import BUILT_IN, SHORT_HASH, Model, load_model, read_mod
 from retina.workflows.cache import Cache, Image
 from retina.workflows.cohort import Cohort, list_manifest, read_images
 from retina.workflows.config import DataSettings
+from retina.workflows.config_text import nearest
 from retina.workflows.fitting import Stopwatch
 from retina.workflows.jobs import run_all
 from retina.workflows.predictions import error_picture, prediction_rows
@@ -47,7 +50,7 @@ def evaluate_model(
         raise RetinaError(
             f"{manifest}: the model knows only {', '.join(model.classes)}, but the manifest also has "
             f"{', '.join(map(repr, unknown[:20]))}. Say which class each is, as in "
-            f'--label "{unknown[0]}={model.classes[0]}", or delete those rows.'
+            f'--label "{unknown[0]}={nearest(unknown[0], model.classes)}", or delete those rows.'
         )
     settings = {
         "model": {"digest": model.digest, "training": model.training.model_dump(exclude={"image_hashes"})},
@@ -60,7 +63,8 @@ def evaluate_model(
     with folder.working(), Workers(jobs, scheduler) as workers:
         with timed("reading"):
             cohort = read_images(listed, folder.cache, workers, keep_ungradable=keep_ungradable)
-        cohort = _without_training_images(cohort, model, manifest, keep_training)
+        if not keep_training:
+            cohort = _without_training_images(cohort, model, manifest)
         rows = cohort.rows
         folder.claim(rows)
         if absent := [name for name in model.classes if name not in cohort.classes]:
@@ -89,6 +93,7 @@ def evaluate_model(
             excluded=cohort.excluded,
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,
+            cautions=_cautions(rows, model),
             notes=[model.training.sentence(), *cohort.notes],
             seconds=timed.seconds,
         )
@@ -102,17 +107,24 @@ def evaluate_model(
         return write_results(folder.path, predictions, record, rows, errors=errors)
 
 
-def _without_training_images(cohort: Cohort, model: Model, manifest: Path, keep: bool) -> Cohort:
+def _cautions(rows: pd.DataFrame, model: Model) -> list[str]:
+    if count := int(rows["sha256"].str[:SHORT_HASH].isin(model.training.image_hashes).sum()):
+        return [
+            f"These figures are inflated: the model was trained on {counted(count, 'image')} of this set."
+        ]
+    # A model knows its training files only by their bytes, so it cannot know another download of them.
+    sources = {value_key(source) for source in rows["source"]} - {""}
+    if shared := [source for source in model.training.counts if value_key(source) in sources]:
+        return [
+            f"This is not an external test: the model was also trained on images from {', '.join(shared)}. "
+            "If it saw these patients, or these photographs at another size, the figures are inflated."
+        ]
+    return []
+
+
+def _without_training_images(cohort: Cohort, model: Model, manifest: Path) -> Cohort:
     """Fellow eyes and copies of a training image go with it."""
-    rows = cohort.rows
-    trained_on = rows["sha256"].str[:SHORT_HASH].isin(model.training.image_hashes)
-    seen = rows["group"].isin(rows["group"][trained_on])
-    if not seen.any():
-        return cohort
-    if keep:
-        count = counted(int(trained_on.sum()), "image")
-        warning = f"These figures are inflated: the model was trained on {count} of this set."
-        return replace(cohort, notes=[warning, *cohort.notes])
+    rows, seen = cohort.rows, cohort.known_to(model)
     if seen.all():
         raise RetinaError(
             f"{manifest}: the model was trained on these images, so testing on them would overstate it. Use "

@@ -52,6 +52,10 @@ def fingerprint(file: Path | str) -> Fingerprint:
     return examine(file)[0]
 
 
+def unreadable_if_crashed(outcome: Fingerprint | Crashed) -> Fingerprint:
+    return Fingerprint("", "unreadable", outcome.reason) if isinstance(outcome, Crashed) else outcome
+
+
 def fingerprint_files(
     files: Sequence[Path | str], workers: Workers, advance: Callable[[int], object] | None = None
 ) -> list[Fingerprint]:
@@ -59,9 +63,7 @@ def fingerprint_files(
     listings = Counter(files)
     found = {}
     for file, outcome in workers.map(fingerprint, listings):
-        found[file] = (
-            Fingerprint("", "unreadable", outcome.reason) if isinstance(outcome, Crashed) else outcome
-        )
+        found[file] = unreadable_if_crashed(outcome)
         if advance:
             advance(listings[file])
     return [found[file] for file in files]

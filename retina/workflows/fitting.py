@@ -75,9 +75,6 @@ class _CachedExample:
     def field(self) -> Field:
         return self.cache.field(self.image)
 
-    def lesions(self) -> np.ndarray | None:
-        return self.cache.lesions(self.image)
-
 
 def run_jobs(
     jobs: Sequence[Job], cache: Cache, checkpoints: Checkpoints, workers: Workers, timed: Stopwatch

@@ -100,6 +100,8 @@ class Record(_Part):
     synthetic: bool = False
     model_labelled: list[str] = []
     """Classes in which a model made some of the labels."""
+    cautions: list[str] = []
+    """Why the figures may be too high. Unlike notes, these go with every table."""
     notes: list[str] = []
     """Sentences for the report, such as the credit for public data."""
     seconds: dict[str, float] = {}

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 from retina.data.listing import counted
 from retina.errors import RetinaError
 from retina.model.dictionary_settings import SetSettings, VocabularySettings
 from retina.model.method import State
-from retina.model.store import SHORT_HASH, Model, load_model
+from retina.model.store import Model, load_model
 from retina.workflows.cache import Cache
 from retina.workflows.coding import recipes_of
+from retina.workflows.cohort import Cohort
 from retina.workflows.config import Config
 from retina.workflows.jobs import Job
 
@@ -55,13 +58,12 @@ def resolve_saved(config: Config) -> tuple[Config, dict[str, SavedDictionary]]:
     return replace(config, arms=tuple(arms)), saved
 
 
-def refuse_seen(saved: Iterable[SavedDictionary], test_hashes: Sequence[str]) -> None:
+def refuse_seen(saved: Iterable[SavedDictionary], cohort: Cohort, tested: pd.Index) -> None:
     for dictionary in saved:
-        known = set(dictionary.model.training.image_hashes)
-        if seen := sum(sha256[:SHORT_HASH] in known for sha256 in test_hashes):
+        if seen := int(cohort.known_to(dictionary.model).loc[tested].sum()):
             raise RetinaError(
-                f"{dictionary.name} was learned from {counted(seen, 'image')} that this study tests on, "
-                "which would inflate its results. Use a model trained on other patients."
+                f"{dictionary.name} was learned from the patients of {counted(seen, 'image')} that this "
+                "study tests on, which would inflate its results. Use a model trained on other patients."
             )
 
 

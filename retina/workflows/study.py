@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from retina.data.columns import kept_as
 from retina.data.folds import Fold
 from retina.data.listing import counted
-from retina.data.manifest import column_name
 from retina.errors import RetinaError
 from retina.model.methods import method_for
 from retina.workflows.cohort import Cohort, list_images, load_cohort
@@ -49,7 +49,7 @@ def run_study(
             cohort = load_cohort(config, listed, folder.cache, workers)
         rows, folds = cohort.rows, make_folds(cohort, config.study)
         tested = rows.iloc[np.unique(np.concatenate([fold.test for fold in folds]))]
-        refuse_seen(saved.values(), list(tested["sha256"]))
+        refuse_seen(saved.values(), cohort, tested.index)
         planned = _plan(config, cohort, folds)
         folder.claim(rows, [job.key for job in planned[config.arms[0].name]])
         say(f"Arms: {len(config.arms)}. Folds: {len(folds)}. Images to test: {len(tested):,}.")
@@ -109,7 +109,7 @@ def _checked_analysis(config: Config, rows: pd.DataFrame) -> Analysis:
         )
     if analysis.subgroups is None:
         return analysis
-    subgroups = [column_name(heading) for heading in analysis.subgroups]
+    subgroups = [kept_as(heading) for heading in analysis.subgroups]
     if absent := [name for name in subgroups if name not in rows]:
         raise RetinaError(
             f"{config.path}: the manifest has no column '{absent[0]}' to make subgroups by. "

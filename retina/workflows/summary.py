@@ -43,10 +43,11 @@ def summarise(record: Record, metrics: pd.DataFrame, findings: Findings) -> Summ
 
 def data_caveats(record: Record) -> list[str]:
     synthetic = ["The images are synthetic: these figures say nothing about accuracy on real eyes."]
-    return synthetic * record.synthetic + [
+    model_labelled = [
         f"The class “{name}” is partly model-labelled: a model made some of its labels."
         for name in record.model_labelled
     ]
+    return record.cautions + synthetic * record.synthetic + model_labelled
 
 
 def percent(value: float) -> str:

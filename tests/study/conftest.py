@@ -1,4 +1,3 @@
-import pickle
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +6,7 @@ import pytest
 from retina.data.synthetic import make_samples
 from retina.workflows import evaluate, study, train
 from retina.workflows.config import load_config
+from tests.in_process import InProcess
 
 SMALL = """
 [statistics]
@@ -19,23 +19,6 @@ stride = 8
 scales = 0.5
 c_values = [1, 10]
 """
-
-
-class InProcess:
-    """Stands in for the worker processes, which take seconds to start."""
-
-    def __init__(self, *_):
-        pass
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        pass
-
-    def map(self, function, tasks):
-        function = pickle.loads(pickle.dumps(function))
-        return ((task, function(task)) for task in tasks)
 
 
 @pytest.fixture(autouse=True)

@@ -194,7 +194,7 @@ def test_the_starter_config_works_with_and_without_its_comments(tmp_path, load):
     assert isinstance(CliRunner().invoke(app, arguments).exception, RetinaError)
 
     text = config.path.read_text(encoding="utf-8")
-    assert load(re.sub(r"(?m)^# (?!protocol)(\w+ = )", r"\1", text)).data[0].labels["0"] == "normal"
+    assert load(re.sub(r"(?m)^# (?!protocol)(\w+ = |\[)", r"\1", text)).data[0].labels["0"] == "normal"
     assert load(text.replace("# protocol", "protocol")).study.protocol == "leave-one-source-out"
 
 

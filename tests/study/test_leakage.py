@@ -105,8 +105,12 @@ def test_a_method_that_does_not_validate_itself_is_chosen_without_the_test_fold(
 def test_a_saved_dictionary_is_reused_but_not_on_images_it_has_seen(desk):
     saved = desk.train(sheet=desk.sheet[:9], out="old.retina")
     arm = '[arms.again]\nvocabulary = "saved"\nsaved_model = "old.retina"\ncoder = "mp"'
-    with pytest.raises(RetinaError, match=r"old.retina was learned from 9 images that this study tests on"):
+    with pytest.raises(RetinaError, match=r"old.retina was learned from the patients of 9 images"):
         desk.run(arms=arm)
+    desk.save(desk.sheet[:9], "extra.csv")
+    lists = '[[data]]\nmanifest = "list.csv"\n[[data]]\nmanifest = "extra.csv"\ntraining_only = true'
+    with pytest.raises(RetinaError, match="the patients of 9 images"):
+        desk.run(lists, arm, desk.both_eyes.query("eye == 'right'"))
     with pytest.raises(RetinaError, match=r"no dictionary for the arm's descriptor.*stride=8"):
         desk.run(arms=arm + "\nstride = 4", sheet=desk.sheet[9:])
 

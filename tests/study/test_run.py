@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from retina.cli.app import app
 from retina.errors import RetinaError
 from retina.workflows import coding, fitting, study
+from retina.workflows.config import load_config
+from retina.workflows.study import run_study
 from retina.workflows.workers import Workers
 
 BLIND = '[arms.blind]\nmethod = "blind"'
@@ -150,3 +152,12 @@ def test_the_command_warns_when_the_camera_gives_the_class_away(desk):
     assert set(desk.predictions()["arm"]) == {"ksvd", "lesion-blind"}
     assert (desk.folder / "out/report.html").exists()
     assert desk.folder.name not in (desk.folder / "out/record.json").read_text(encoding="utf-8")
+
+
+def test_a_users_own_column_called_group_is_not_replaced_by_ours(desk):
+    sheet = desk.sheet.assign(Group=["treated", "placebo"] * 9)
+    config = desk.config(arms='[arms.blind]\nmethod = "blind"', sheet=sheet)
+    config.path.write_text(config.path.read_text().replace("resamples", 'subgroups = ["Group"]\nresamples'))
+    run_study(load_config(config.path), desk.folder / "out", desk.samples)
+    subgroups = pd.read_csv(desk.folder / "out/statistics/subgroups.csv")
+    assert set(subgroups["subgroup"]) == {"treated", "placebo"}

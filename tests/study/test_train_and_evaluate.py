@@ -14,6 +14,7 @@ from retina.imaging.load import load_field
 from retina.model import deep
 from retina.model.store import load_model
 from retina.model.whole_image import LesionBlind
+from retina.reporting.study_report import write_report
 from retina.workflows.evaluate import evaluate_model
 from retina.workflows.lesion_masks import onto_field
 
@@ -103,8 +104,8 @@ def test_evaluation_leaves_out_trained_patients_and_copes_with_a_missing_class(d
     desk.train(arms='[arms.blind]\nmethod = "blind"', sheet=desk.sheet[:9])
     with pytest.raises(RetinaError, match="was trained on these images"):
         evaluate(desk, desk.sheet[:9])
-    with pytest.raises(RetinaError, match='--label "other=normal"'):
-        evaluate(desk, desk.sheet.assign(label="other"))
+    with pytest.raises(RetinaError, match='--label "druse=drusen"'):
+        evaluate(desk, desk.sheet.assign(label="druse"))
 
     found, record = evaluate(desk, desk.both_eyes.query("label != 'drusen'"))
     assert set(found["path"]) == set(desk.both_eyes[18:].query("label != 'drusen'")["path"])
@@ -112,7 +113,16 @@ def test_evaluation_leaves_out_trained_patients_and_copes_with_a_missing_class(d
     assert "p_drusen" in found and any("no drusen" in note for note in record["notes"])
 
     _, record = evaluate(desk, desk.sheet[:9], "flagged", keep_training=True)
-    assert any("inflated" in note for note in record["notes"])
+    assert "are inflated: the model was trained on 9" in record["cautions"][0]
+
+
+def test_a_test_set_from_a_training_source_is_not_passed_off_as_external(desk):
+    desk.train(arms='[arms.blind]\nmethod = "blind"', sheet=desk.sheet[:9].assign(source="North"))
+    assert evaluate(desk, desk.sheet[9:].assign(source="south"), "far")[1]["cautions"] == []
+    evaluate(desk, desk.sheet[9:].assign(source="north"))
+    page = write_report(desk.folder / "out")
+    for file in (page, page.parent / "tables" / "tables.md"):
+        assert "not an external test" in file.read_text(encoding="utf-8")
 
 
 def test_a_method_that_asks_for_masks_gets_them_on_the_field(desk, monkeypatch):

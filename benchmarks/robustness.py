@@ -63,8 +63,15 @@ def other_findings(model: Model, rows: pd.DataFrame) -> pd.DataFrame:
             continue
         found = model.assess(field)
         count[found.label] += 1
-        count["flagged"] += bool(review_flags(model.classes, found.label, found.probabilities, found.unfamiliar))
-    return pd.DataFrame(counts).T.reindex(columns=["ungradable", *model.classes, "flagged"]).fillna(0).astype(int)
+        count["flagged"] += bool(
+            review_flags(model.classes, found.label, found.probabilities, found.unfamiliar)
+        )
+    return (
+        pd.DataFrame(counts)
+        .T.reindex(columns=["ungradable", *model.classes, "flagged"])
+        .fillna(0)
+        .astype(int)
+    )
 
 
 def main() -> None:
@@ -78,7 +85,9 @@ def main() -> None:
     steady = pd.DataFrame({name: steadiness(model, list(rows["file"])) for name, rows in samples.items()})
     print("Label unchanged:", steady.round(3).to_string(), sep="\n")
     print("Full-size files with the label of their reduced twin:", twins(model, data))
-    print("HEI-MED, strongest evidence on a marked exudate:", evidence_on_lesions(model, sets["heimed"], data))
+    print(
+        "HEI-MED, strongest evidence on a marked exudate:", evidence_on_lesions(model, sets["heimed"], data)
+    )
     print(other_findings(model, sets["odir_other"]).to_string())
 
 

@@ -9,12 +9,12 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from retina.core.adam import Adam
 from retina.core.bags import Bag, BagClassifier, Batch, Layer, parts_of
 from retina.core.checks import as_matrix, check_amount, check_count, check_finite
 from retina.core.ksvd import KSVD
+from retina.core.learner import one_blas_thread
 
 _START_BAGS = 200
 _START_ROWS = 8000
@@ -91,6 +91,7 @@ class SupervisedDictionary(ClassifierMixin, BaseEstimator):
         )
         if chances.shape != labels.shape or not (chances >= 0).all() or not 0 < chances.sum() < np.inf:
             raise ValueError("sample_weight must hold one finite weight of at least 0 for each bag.")
+        check_count(np.size(self.n_components), "The length of n_components")
         _check_bags(bags)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         n_steps, batch_size = (
@@ -103,8 +104,7 @@ class SupervisedDictionary(ClassifierMixin, BaseEstimator):
             return Batch.of([vary(row, rng) if vary else bags[row] for row in rows])
 
         chances = chances / chances.sum()
-        # One BLAS thread, because its rounding changes with their number.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             start = batches_of(rng.choice(len(bags), _START_BAGS, p=chances))
             scales = [_centre_and_spread(batch.rows) for batch in start]
             stacks = [

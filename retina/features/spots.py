@@ -8,6 +8,7 @@ from retina.features.descriptors import Descriptors
 from retina.features.settings import Settings
 from retina.features.spots_maps import CELLS, SIDE, SpotMaps, spot_maps
 from retina.features.spots_rings import N_COLOURS, RADII, ring_statistics
+from retina.features.tiles import colour_tile
 from retina.imaging.field import Field
 
 _FAINTEST = 0.02
@@ -17,7 +18,7 @@ _DARK_SCALES = (-1.0, -1.0)
 
 
 def describe_spots(field: Field, count: int, *, dark: bool) -> Descriptors:
-    """Exactly `count` spots, strongest first. A field with fewer repeats them."""
+    """At most `count` spots, and at least one, strongest first."""
     maps = spot_maps(field)
     x, y, strength = _strongest(maps, count, _DARK_SCALES if dark else _BRIGHT_SCALES)
     responses = [
@@ -30,7 +31,7 @@ def describe_spots(field: Field, count: int, *, dark: bool) -> Descriptors:
             ring_statistics(maps.contrast, maps.gains, x, y),
             5 * np.column_stack([*responses, strength]),
             *(cells[y * CELLS // SIDE, x * CELLS // SIDE] for cells in maps.context),
-            np.tile(maps.overall, (count, 1)),
+            np.tile(maps.overall, (len(x), 1)),
             _crowding(x, y, strength),
         ]
     )
@@ -45,7 +46,7 @@ def draw(atom: np.ndarray, settings: Settings) -> np.ndarray:
     offsets = np.arange(-RADII[-1], RADII[-1] + 1)
     radius = np.hypot(offsets, offsets[:, None])
     tile = np.dstack([np.interp(radius, [0, *RADII], channel) for channel in colours.T])
-    return np.rint(127.5 + 127.5 * tile / (np.abs(tile).max() + 1e-12)).astype(np.uint8)
+    return colour_tile(tile)
 
 
 def _strongest(maps: SpotMaps, count: int, gains: tuple[float, ...]) -> tuple[np.ndarray, ...]:
@@ -59,7 +60,7 @@ def _strongest(maps: SpotMaps, count: int, gains: tuple[float, ...]) -> tuple[np
         places = np.array([SIDE * (SIDE + 1) // 2])
     y, x = np.divmod(places, SIDE)
     strength = response[y, x] * maps.priority[y * CELLS // SIDE, x * CELLS // SIDE]
-    chosen = np.resize(np.argsort(-strength)[:count], count)
+    chosen = np.argsort(-strength)[:count]
     return x[chosen], y[chosen], strength[chosen]
 
 

@@ -15,13 +15,17 @@ def another_camera(field: Field, rng: np.random.Generator) -> tuple[Field, np.nd
 
     Returns it with the (2, 3) map from the field's pixels to the view's. Its `to_original` does not hold.
     """
-    side = len(field.mask)
-    middle = (side - 1) / 2
-    zoom = np.exp(rng.uniform(-0.1, 0.12))
-    turn = cv2.getRotationMatrix2D((middle, middle), rng.uniform(-20, 20), zoom)
-    pixels = cv2.warpAffine(field.pixels, turn, (side, side), flags=cv2.INTER_CUBIC)
-    mask = cv2.warpAffine(field.mask.view(np.uint8), turn, (side, side), flags=cv2.INTER_NEAREST)
-    mask = cv2.erode(mask, np.ones((5, 5), np.uint8), borderValue=(0,))
+    pixels, mask, turn = field.pixels, field.mask.view(np.uint8), np.eye(2, 3)
+    # Resampling hides a file's own noise and JPEG blocks, so not every view has it.
+    if rng.random() < 0.7:
+        side = len(mask)
+        middle = (side - 1) / 2
+        turn = cv2.getRotationMatrix2D(
+            (middle, middle), rng.uniform(-20, 20), np.exp(rng.uniform(-0.1, 0.12))
+        )
+        pixels = cv2.warpAffine(pixels, turn, (side, side), flags=cv2.INTER_CUBIC)
+        mask = cv2.warpAffine(mask, turn, (side, side), flags=cv2.INTER_NEAREST)
+        mask = cv2.erode(mask, np.ones((5, 5), np.uint8), borderValue=(0,))
 
     softness = rng.uniform(-0.7, 0.9)  # Below zero it sharpens.
     pixels = cv2.addWeighted(pixels, 1 - softness, cv2.GaussianBlur(pixels, (5, 5), 1.0), softness, 0)
@@ -36,7 +40,7 @@ def another_camera(field: Field, rng: np.random.Generator) -> tuple[Field, np.nd
     span = rng.uniform(0, 5)  # grey levels
     pixels = cv2.addWeighted(pixels, 1, noise, span / 255, -span / 2)
     if rng.random() < 0.5:
-        pixels = _compressed(pixels, int(rng.integers(70, 96)))
+        pixels = _compressed(pixels, int(rng.integers(60, 96)))
     return replace(field, pixels=cv2.copyTo(pixels, mask), mask=mask.view(bool)), turn
 
 

@@ -49,18 +49,20 @@ def spot_maps(field: Field) -> SpotMaps:
     inner = cv2.erode((coverage > 0.99).view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,))
     thumbnail = _shrunk(field.pixels, CELLS)
     log = _logarithms(np.array(cv2.sumElems(thumbnail)[:3]) / (coverage.sum() + 1e-3))
-    contrast, _ = log_contrast(field, log)
+    # The finest detail is what JPEG compression and resampling change, and labels would change with it.
+    contrast = cv2.GaussianBlur(log_contrast(field, log)[0], (5, 5), 0.95)
     # Measured at half size and away from the rim, so that vessels set it rather than noise or flare.
     levels = cv2.mean(np.abs(_shrunk(contrast, SIDE // 2)), inner.repeat(4, 0).repeat(4, 1))[:3]
     gains = 1 / (np.array(levels, np.float32) + 1e-3)
 
     green = cv2.extractChannel(contrast, 1)
-    away_from_rim = cv2.erode(mask, _RIM, borderValue=(0,))
+    inside = cv2.erode(mask, _RIM, borderValue=(0,))
     blobs, vessels = [], []
     for level, (sigma, gain) in enumerate(_LEVELS):
-        green = cv2.pyrDown(green) if level else green
-        inside = np.ascontiguousarray(away_from_rim[:: 1 << level, :: 1 << level])
-        blob, vessel = _curvature(cv2.GaussianBlur(green, (5, 5), sigma), inside, np.float32(gain * gains[1]))
+        # Halving by means keeps the levels centred on each other, which `pyrDown` does not.
+        green = cv2.GaussianBlur(_shrunk(green, SIDE >> level), (5, 5), sigma)
+        inside = _shrunk(inside, SIDE >> level)
+        blob, vessel = _curvature(green, inside, np.float32(gain * gains[1]))
         blobs.append(blob)
         vessels.append(vessel)
 

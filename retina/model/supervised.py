@@ -119,5 +119,6 @@ class _Ensemble(Predictor):
                 by_atom = shares[number][row] * by_set[number]
                 atoms = [atom for atom in np.argsort(-by_atom)[:_ATOMS_PER_SPOT] if by_atom[atom] > 0]
                 names = tuple(f"{described[number].name}:{atom}" for atom in atoms)
-                spots.append(Spot(self._classes[lesion], *positions[at].tolist(), float(gains[at]), names))
+                x, y = positions[at].tolist()
+                spots.append(Spot(self._classes[lesion], x, y, float(gains[at]), names))
         return tuple(sorted(spots, key=lambda spot: -spot.strength))

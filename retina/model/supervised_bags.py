@@ -7,19 +7,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from retina.features.describe import describe, sample
+from retina.features.describe import describe
 from retina.features.descriptors import Descriptors
-from retina.features.settings import AnySettings, PatchSettings
+from retina.features.settings import AnySettings
 from retina.features.spots_camera import another_camera
 from retina.imaging.field import Field
 from retina.model.method import State
 
-_PATCHES = 256  # of each scale of a dense descriptor
-
 _AS_TAKEN = 0.15  # how often the photograph is used rather than a random one of all its views
-_KEPT = 0.75
-_MIXED = 0.5
-_TRANSPLANTED = 0.5
+_KEPT = 0.75  # of a bag's spots
+_MIXED = 0.5  # how often a bag's weaker half gives way to spots of a normal eye
+_TRANSPLANTED = 0.5  # how often marked lesions are moved into a normal eye
 _MOST_TRANSPLANTS = 4
 _CLEAR_RANK = 48  # Weaker spots lie on a marked lesion mostly by chance.
 
@@ -30,21 +28,7 @@ class Described(NamedTuple):
 
 
 def describe_sets(field: Field, sets: Sequence[AnySettings]) -> list[Described]:
-    described = []
-    for settings in sets:
-        if isinstance(settings, PatchSettings):
-            scales = zip(
-                settings.scales, sample(field, settings, _PATCHES, np.random.default_rng(0)), strict=True
-            )
-            described += [Described(f"{settings.descriptor}@{scale:g}", found) for scale, found in scales]
-        else:
-            described += [Described(settings.descriptor, found) for found in describe(field, settings)]
-    return described
-
-
-def stored(described: Sequence[Described]) -> list[np.ndarray]:
-    """Half precision lets every view of thousands of images stay in memory."""
-    return [part.found.values.astype(np.float16) for part in described]
+    return [Described(settings.descriptor, found) for settings in sets for found in describe(field, settings)]
 
 
 def prepare_views(
@@ -63,7 +47,8 @@ def prepare_views(
             x, y = (described[0].found.positions[:_CLEAR_RANK] * side).astype(int).T
             turned = cv2.warpAffine(lesions, turn, (side, side), flags=cv2.INTER_NEAREST)
             marked = np.flatnonzero(turned[y, x]).tolist()
-        views.append({"bag": stored(described), "marked": marked})
+        # Half precision lets every view of thousands of images stay in memory.
+        views.append({"bag": [part.found.values.astype(np.float16) for part in described], "marked": marked})
     return views
 
 
@@ -99,7 +84,7 @@ class Variants:
 
     def _any_view(self, index: int, rng: np.random.Generator) -> State:
         views = self._views[index]
-        return views[0 if rng.random() < _AS_TAKEN else rng.integers(len(views))]
+        return views[0 if rng.random() < _AS_TAKEN else int(rng.integers(len(views)))]
 
 
 def _thinned(part: np.ndarray, rng: np.random.Generator) -> np.ndarray:

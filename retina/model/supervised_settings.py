@@ -6,9 +6,7 @@ from pydantic import Field
 
 from retina.model.options import Count, Listed, Options, Word
 
-DescriptorName = Annotated[
-    Literal["bright_spots", "dark_spots", "flattened", "raw", "sift", "hog", "lbp"], Word
-]
+DescriptorName = Annotated[Literal["bright_spots", "dark_spots"], Word]
 
 
 class SupervisedSettings(Options):
@@ -16,8 +14,8 @@ class SupervisedSettings(Options):
     descriptors: Annotated[tuple[DescriptorName, ...], Listed] = Field(
         ("bright_spots", "dark_spots"),
         min_length=1,
-        max_length=4,
-        description="The descriptor sets to combine, each with its default settings and own dictionaries.",
+        max_length=2,
+        description="The kinds of spot to combine, each with its own dictionaries.",
     )
     layer_atoms: Annotated[tuple[Annotated[Count, Field(ge=2, le=1024)], ...], Listed] = Field(
         (64, 32), min_length=1, max_length=3, description="Atoms of each stacked dictionary."

@@ -42,7 +42,7 @@ class ResNet(Method[ResNetSettings]):
         torch.manual_seed(training.seed)
         rng = np.random.default_rng(training.seed)
         with pretrained(f"timm/{WEIGHTS}"):
-            network = _network(len(training.classes), download=True).train()
+            network = network_for(len(training.classes), download=True).train()
         batches = math.ceil(n / settings.batch_size)
         optimiser = torch.optim.AdamW(network.parameters(), settings.learning_rate)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -65,7 +65,7 @@ class ResNet(Method[ResNetSettings]):
     def restore(self, state: State, classes: tuple[str, ...]) -> Predictor:
         import torch
 
-        network = _network(len(classes), download=False)
+        network = network_for(len(classes), download=False)
         network.load_state_dict({name: torch.tensor(value) for name, value in state["weights"].items()})
         return _FineTuned(network.eval(), classes)
 
@@ -83,7 +83,7 @@ class _FineTuned(Predictor):
         return Assessment(self._classes[probabilities.argmax()], probabilities)
 
 
-def _network(n_classes: int, *, download: bool) -> Any:
+def network_for(n_classes: int, *, download: bool) -> Any:
     import timm
     import torch
 

@@ -12,6 +12,8 @@ from retina.model.archive import digest_of, read_archive
 from retina.workflows import study
 
 TWO_ARMS = '[arms.ksvd]\n[arms.bow]\nvocabulary = "kmeans"\ntfidf = true'
+SUPERVISED = '[arms.refined]\nmethod = "supervised"\nsteps = 5\nviews = 1\nmembers = 2\nlayer_atoms = [8, 4]'
+ARMS = f"{TWO_ARMS}\n{SUPERVISED}"
 
 
 def fits(folder):
@@ -33,13 +35,13 @@ def test_other_held_out_images_and_labels_leave_every_fit_identical(desk):
     second = second[:-1].sample(frac=1, random_state=0)
 
     for out, sheet in {"first": first, "second": second}.items():
-        desk.run('protocol = "fixed-folds"', TWO_ARMS, sheet, out=out, audit=True)
-    assert len(fits(desk.folder / "first")) == 3
+        desk.run('protocol = "fixed-folds"', ARMS, sheet, out=out, audit=True)
+    assert len(fits(desk.folder / "first")) == 4
     assert fits(desk.folder / "first") == fits(desk.folder / "second")
 
     # The same comparison does notice a change to the training side.
     first.loc[0, "label"] = "drusen"
-    desk.run('protocol = "fixed-folds"', TWO_ARMS, first, out="third", audit=True)
+    desk.run('protocol = "fixed-folds"', ARMS, first, out="third", audit=True)
     assert not fits(desk.folder / "first") & fits(desk.folder / "third")
 
 

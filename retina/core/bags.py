@@ -103,15 +103,13 @@ class Trace(NamedTuple):
         """(n_bags, n_classes) logits."""
         return self.pooled @ self.classifier.weights.T + self.classifier.bias
 
-    def shares(self) -> list[np.ndarray]:
-        """For each set, (n_descriptors, n_atoms): the pooled values, divided in proportion to the codes.
+    def shares(self, number: int) -> np.ndarray:
+        """(n_descriptors, n_atoms) for one descriptor set: its pooled values, divided among the codes.
 
         A bag's shares add up to its pooled values, so weighting them gives each descriptor's part in a score.
         """
         per_code = self.pooled / np.maximum(self.means - _FLOOR, 1e-12)
-        return [
-            spread * codes[-1] for spread, codes in zip(self._spread(per_code), self.signals, strict=True)
-        ]
+        return self._spread(per_code, number) * self.signals[number][-1]
 
     def loss(self, labels: np.ndarray) -> tuple[float, list[np.ndarray]]:
         """The mean cross-entropy, and its gradient for each of the classifier's `parameters()`."""
@@ -122,9 +120,8 @@ class Trace(NamedTuple):
         errors /= len(labels)
         gradients = []
         by_mean = errors @ self.classifier.weights / self.means
-        for stack, signals, slope in zip(
-            self.classifier.stacks, self.signals, self._spread(by_mean), strict=True
-        ):
+        for number, (stack, signals) in enumerate(zip(self.classifier.stacks, self.signals, strict=True)):
+            slope = self._spread(by_mean, number)
             of_stack: list[np.ndarray] = []
             for depth in reversed(range(len(stack))):
                 slope *= signals[depth + 1] > 0
@@ -135,10 +132,8 @@ class Trace(NamedTuple):
         gradients += [errors.T @ self.pooled, errors.sum(axis=0)]
         return -float(log_probabilities[truth].mean()), gradients
 
-    def _spread(self, by_mean: np.ndarray) -> list[np.ndarray]:
-        """From a factor on each bag's means to the factor on each of its descriptors' codes."""
-        parts = np.split(by_mean, np.cumsum([codes[-1].shape[1] for codes in self.signals])[:-1], axis=1)
-        return [
-            np.repeat(part / batch.counts[:, None].astype(part.dtype), batch.counts, axis=0)
-            for part, batch in zip(parts, self.batches, strict=True)
-        ]
+    def _spread(self, by_mean: np.ndarray, number: int) -> np.ndarray:
+        """From a factor on each bag's means to the factor on the codes of each descriptor of one set."""
+        widths, counts = [codes[-1].shape[1] for codes in self.signals], self.batches[number].counts
+        part = by_mean[:, sum(widths[:number]) : sum(widths[: number + 1])]
+        return np.repeat(part / counts[:, None].astype(part.dtype), counts, axis=0)

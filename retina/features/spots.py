@@ -72,10 +72,26 @@ def _raise_to(response: np.ndarray, blobs: np.ndarray, gain: np.float32) -> None
             row[x] = max(row[x], gain * other[x])
 
 
+@kernel(fastmath=True)
 def _peaks(response: np.ndarray) -> np.ndarray:
     """Flat indices of the points that are the highest within two pixels."""
-    neighbourhood = cv2.dilate(response, np.ones((5, 5), np.uint8))
-    return np.flatnonzero(response >= np.maximum(neighbourhood, _FAINTEST, out=neighbourhood))
+    places, count = np.empty(response.size, np.int32), 0
+    column_tops, flags = np.zeros(SIDE + 4, np.float32), np.zeros(SIDE, np.uint8)
+    eights = flags.view(np.uint64)  # Peaks are rare, so flags are searched eight at a time.
+    for y in range(SIDE):
+        a, b, row = response[max(y - 2, 0)], response[max(y - 1, 0)], response[y]
+        c, d = response[min(y + 1, SIDE - 1)], response[min(y + 2, SIDE - 1)]
+        for x in range(SIDE):
+            column_tops[x + 2] = max(a[x], b[x], row[x], c[x], d[x], np.float32(_FAINTEST))
+        for x in range(SIDE):
+            top = max(column_tops[x], column_tops[x + 1], column_tops[x + 2])
+            flags[x] = row[x] >= max(top, column_tops[x + 3], column_tops[x + 4])
+        for eight in range(len(eights)):
+            if eights[eight]:
+                for x in range(8 * eight, 8 * eight + 8):
+                    places[count] = y * SIDE + x
+                    count += flags[x]
+    return places[:count]
 
 
 def _crowding(x: np.ndarray, y: np.ndarray, strength: np.ndarray) -> np.ndarray:

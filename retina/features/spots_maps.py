@@ -52,8 +52,7 @@ def spot_maps(field: Field) -> SpotMaps:
     # The finest detail is what JPEG compression and resampling change, and labels would change with it.
     contrast = cv2.GaussianBlur(log_contrast(field, log)[0], (5, 5), 0.95)
     # Measured at half size and away from the rim, so that vessels set it rather than noise or flare.
-    levels = cv2.mean(np.abs(_shrunk(contrast, SIDE // 2)), inner.repeat(4, 0).repeat(4, 1))[:3]
-    gains = 1 / (np.array(levels, np.float32) + 1e-3)
+    gains = 1 / (_mean_absolute_of_halved(contrast.reshape(SIDE, -1), inner) + np.float32(1e-3))
 
     green = cv2.extractChannel(contrast, 1)
     inside = cv2.erode(mask, _RIM, borderValue=(0,))
@@ -109,6 +108,22 @@ def _local_means(maps: list[np.ndarray], coverage: np.ndarray, sigma: float) -> 
     taps = (2 * round(2.5 * sigma) + 1,) * 2
     inside, weights = (cv2.merge([one] * 3) for one in (coverage, cv2.GaussianBlur(coverage, taps, sigma)))
     return [cv2.GaussianBlur(values * inside, taps, sigma) / (weights + 1e-4) for values in maps]
+
+
+@kernel(fastmath=True)
+def _mean_absolute_of_halved(rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """(3,): the mean absolute 2 x 2 mean in the chosen cells. `rows` interleave the channels."""
+    step, totals = SIDE // CELLS, np.zeros(3, np.float32)
+    for band in range(CELLS):
+        sums = np.zeros(3 * SIDE, np.float32)
+        for y in range(band * step, (band + 1) * step, 2):
+            upper, lower = rows[y], rows[y + 1]
+            for i in range(3 * SIDE - 3):
+                sums[i] += abs(upper[i] + lower[i] + upper[i + 3] + lower[i + 3])
+        for x in range(0, SIDE, 2):
+            for channel in range(3):
+                totals[channel] += cells[band, x // step] * sums[3 * x + channel]
+    return totals / np.float32(max(np.count_nonzero(cells), 1) * step * step)
 
 
 @kernel(fastmath=True)

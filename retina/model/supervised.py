@@ -77,7 +77,8 @@ class _Ensemble(Predictor):
         is_normal = np.array([name == normal_class(classes) for name in classes])
         self._lesions = np.flatnonzero(~is_normal)
         # A lesion's evidence is its lead over the class without lesions or, failing that, over the average.
-        self._baseline = is_normal if is_normal.any() else np.ones(len(classes), bool)
+        weights = np.stack([member.weights for member in self._members], axis=1) / len(self._members)
+        self._leads = weights - (weights[is_normal] if is_normal.any() else weights).mean(axis=0)
 
     def assess(self, field: Field) -> Assessment:
         described = describe_sets(field, self._sets)
@@ -99,26 +100,23 @@ class _Ensemble(Predictor):
         self, traces: Sequence[Trace], described: Sequence[Described], field: Field
     ) -> tuple[Spot, ...]:
         """Atoms are numbered through the members' last dictionaries, one member after another."""
-        shares = [np.hstack(of_set) for of_set in zip(*(trace.shares() for trace in traces), strict=True)]
-        weights = np.stack([member.weights for member in self._members], axis=1) / len(self._members)
-        leads = weights - weights[self._baseline].mean(axis=0)
-        leads = leads.reshape(*leads.shape[:2], len(described), -1)
-        owners = [(number, row) for number, part in enumerate(shares) for row in range(len(part))]
-        positions = field.to_original(np.vstack([part.found.positions for part in described]))
-        # Dark spots add to the score, but a haemorrhage marked as an exudate would mislead.
-        is_context = np.array([described[number].name == "dark_spots" for number, _ in owners])
-        markable = ~is_context | is_context.all()
+        # Dark spots add to the score, but beside bright ones a haemorrhage would be mistaken for an exudate.
+        names = [part.name for part in described]
+        marked = names.index("bright_spots") if "bright_spots" in names else 0
+        shares = np.hstack([trace.shares(marked) for trace in traces])
+        leads = self._leads.reshape(*self._leads.shape[:2], len(names), -1)[:, :, marked]
+        positions = field.to_original(described[marked].found.positions).tolist()
         spots = []
         for lesion in self._lesions:
-            by_set = [leads[lesion, :, number].ravel() for number in range(len(shares))]
-            gains = np.concatenate([part @ lead for part, lead in zip(shares, by_set, strict=True)])
-            gains *= markable
-            strongest = np.argsort(-gains)[:_SPOTS_PER_CLASS]
-            for at in strongest[gains[strongest] > max(_WEAKEST_SHOWN * gains.max(), 0)]:
-                number, row = owners[at]
-                by_atom = shares[number][row] * by_set[number]
-                atoms = [atom for atom in np.argsort(-by_atom)[:_ATOMS_PER_SPOT] if by_atom[atom] > 0]
-                names = tuple(f"{described[number].name}:{atom}" for atom in atoms)
-                x, y = positions[at].tolist()
-                spots.append(Spot(self._classes[lesion], x, y, float(gains[at]), names))
+            lead = leads[lesion].ravel()
+            gains = shares @ lead
+            rows = np.argsort(-gains)[:_SPOTS_PER_CLASS]
+            rows = rows[gains[rows] > max(_WEAKEST_SHOWN * gains.max(), 0)]
+            by_atom = shares[rows] * lead
+            for row, parts, atoms in zip(
+                rows, by_atom, np.argsort(-by_atom)[:, :_ATOMS_PER_SPOT], strict=True
+            ):
+                fired = tuple(f"{names[marked]}:{atom}" for atom in atoms.tolist() if parts[atom] > 0)
+                x, y = positions[row]
+                spots.append(Spot(self._classes[lesion], x, y, float(gains[row]), fired))
         return tuple(sorted(spots, key=lambda spot: -spot.strength))

@@ -52,8 +52,7 @@ def test_shares_add_up_to_the_pooled_codes():
     batches = random_batches(rng, (5, 3))
     trace = random_classifier(rng, (5, 3), 2).trace(batches)
     sums = [
-        [part.sum(0) for part in batch.split(shares)]
-        for batch, shares in zip(batches, trace.shares(), strict=True)
+        [part.sum(0) for part in batch.split(trace.shares(number))] for number, batch in enumerate(batches)
     ]
     np.testing.assert_allclose(np.hstack(sums), trace.pooled, atol=1e-9)
 

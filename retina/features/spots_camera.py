@@ -15,7 +15,9 @@ def another_camera(field: Field, rng: np.random.Generator) -> tuple[Field, np.nd
 
     Returns it with the (2, 3) map from the field's pixels to the view's. Its `to_original` does not hold.
     """
-    pixels, mask, turn = field.pixels, field.mask.view(np.uint8), np.eye(2, 3)
+    pixels = field.pixels
+    mask: np.ndarray = field.mask.view(np.uint8)
+    turn: np.ndarray = np.eye(2, 3)
     # Resampling hides a file's own noise and JPEG blocks, so not every view has it.
     if rng.random() < 0.7:
         side = len(mask)

@@ -123,7 +123,7 @@ def _mean_absolute_of_halved(rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
         for x in range(0, SIDE, 2):
             for channel in range(3):
                 totals[channel] += cells[band, x // step] * sums[3 * x + channel]
-    return totals / np.float32(max(np.count_nonzero(cells), 1) * step * step)
+    return (totals / (max(int(np.count_nonzero(cells)), 1) * step * step)).astype(np.float32)
 
 
 @kernel(fastmath=True)

@@ -29,8 +29,8 @@ def count_calls(monkeypatch, module, name):
 
 
 def test_predictions_depend_neither_on_jobs_nor_on_other_arms_nor_on_row_order(desk, monkeypatch):
-    alone = desk.run(out="alone")
-    monkeypatch.setattr(study, "Workers", Workers)
+    monkeypatch.setattr(study, "Workers", Workers)  # Real ones, which hold BLAS to one thread.
+    alone = desk.run(out="alone", jobs=1)
     together = desk.run(arms=f"{BOW}\n[arms.ksvd]", sheet=desk.sheet[::-1], jobs=2)
     ours = together[together["arm"] == "ksvd"]
     pd.testing.assert_frame_equal(

@@ -3,6 +3,7 @@
 It scales linearly if the time for one image is the same at both sizes.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -26,13 +27,16 @@ def plant_copies(samples: pd.DataFrame) -> None:
 
 
 def check_printed(planted: int, printed: str) -> None:
-    assert f"Duplicates with the same label: {planted:,}\n" in printed, printed
+    sets = sum(int(n.replace(",", "")) for n in re.findall(r"Duplicates with .*: ([\d,]+)", printed))
+    assert sets >= 0.9 * planted, printed  # Chance twins can join two planted pairs into one set.
 
 
-def check_findings(planted: int, findings: Findings) -> None:
-    assert [list(rows.index) for rows in findings.copy_sets] == [
-        [COPY_EVERY * n, COPY_EVERY * n + 1] for n in range(planted)
-    ]
+def check_findings(planted: int, findings: Findings) -> str:
+    """Every sample is a warp of one eye, so among thousands some are twins by chance."""
+    set_of = {row: number for number, rows in enumerate(findings.copy_sets) for row in rows.index}
+    pairs = [(COPY_EVERY * n, COPY_EVERY * n + 1) for n in range(planted)]
+    assert all(first in set_of and set_of[first] == set_of.get(second) for first, second in pairs)
+    return f"all {planted} planted copies, in {len(findings.copy_sets)} sets"
 
 
 def check_count(expected: int, found: int) -> None:
@@ -61,7 +65,10 @@ def cases(quick: bool, scratch: Path) -> Iterator[Case]:
         few = partial(decode_all, list(rows["file"][:2]))
         sides = [
             Side(
-                "retina check", partial(command, "check", manifest, "--jobs", 1), warm_up=few, processes=True
+                "retina check",
+                partial(command, "check", manifest, "--jobs", 1, exit_codes=(0, 1)),
+                warm_up=few,
+                processes=True,
             ),
             Side(
                 "Python",

@@ -62,12 +62,12 @@ class Measurement:
         return min(self.times) / self.items if self.times and not self.wrong else None
 
 
-def command(*arguments: object) -> str:
+def command(*arguments: object, exit_codes: Sequence[int] = (0,)) -> str:
     """Run `retina ARGUMENTS` in a new process and return what it printed."""
     done = subprocess.run(
         [sys.executable, "-m", "retina", *map(str, arguments)], capture_output=True, encoding="utf-8"
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode in exit_codes, done.stderr
     return done.stdout
 
 

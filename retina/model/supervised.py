@@ -9,12 +9,13 @@ import numpy as np
 
 from retina.core.bags import BagClassifier, Batch, Layer, Trace
 from retina.features.describe import draw_atom
+from retina.features.descriptors import Descriptors
 from retina.features.settings import DESCRIPTORS, AnySettings
 from retina.model.assessment import Assessment, Spot
 from retina.model.classes import normal_class
 from retina.model.familiarity import is_unfamiliar
 from retina.model.method import Method, Predictor, State, Training
-from retina.model.supervised_bags import Described, describe_sets, prepare_views, summary_of
+from retina.model.supervised_bags import describe_sets, prepare_views, summary_of
 from retina.model.supervised_settings import SupervisedSettings
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class _Ensemble(Predictor):
 
     def assess(self, field: Field) -> Assessment:
         described = describe_sets(field, self._sets)
-        bag = tuple(part.found.values for part in described)
+        bag = tuple(part.values for part in described)
         batches = Batch.of([bag])
         traces = [member.trace(batches) for member in self._members]
         scores = np.mean([trace.scores[0] for trace in traces], axis=0, dtype=np.float64)
@@ -97,15 +98,15 @@ class _Ensemble(Predictor):
         return np.stack([draw_atom(atom, self._sets[0]) for atom in self._members[0].stacks[0][0].atoms])
 
     def _evidence(
-        self, traces: Sequence[Trace], described: Sequence[Described], field: Field
+        self, traces: Sequence[Trace], described: Sequence[Descriptors], field: Field
     ) -> tuple[Spot, ...]:
         """Atoms are numbered through the members' last dictionaries, one member after another."""
         # Dark spots add to the score, but beside bright ones a haemorrhage would be mistaken for an exudate.
-        names = [part.name for part in described]
+        names = [settings.descriptor for settings in self._sets]
         marked = names.index("bright_spots") if "bright_spots" in names else 0
         shares = np.hstack([trace.shares(marked) for trace in traces])
         leads = self._leads.reshape(*self._leads.shape[:2], len(names), -1)[:, :, marked]
-        positions = field.to_original(described[marked].found.positions).tolist()
+        positions = field.to_original(described[marked].positions).tolist()
         spots = []
         for lesion in self._lesions:
             lead = leads[lesion].ravel()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -22,13 +21,8 @@ _MOST_TRANSPLANTS = 4
 _CLEAR_RANK = 48  # Weaker spots lie on a marked lesion mostly by chance.
 
 
-class Described(NamedTuple):
-    name: str
-    found: Descriptors
-
-
-def describe_sets(field: Field, sets: Sequence[AnySettings]) -> list[Described]:
-    return [Described(settings.descriptor, found) for settings in sets for found in describe(field, settings)]
+def describe_sets(field: Field, sets: Sequence[AnySettings]) -> list[Descriptors]:
+    return [found for settings in sets for found in describe(field, settings)]
 
 
 def prepare_views(
@@ -44,11 +38,11 @@ def prepare_views(
         described = describe_sets(view, sets)
         marked = []
         if lesions is not None:
-            x, y = (described[0].found.positions[:_CLEAR_RANK] * side).astype(int).T
+            x, y = (described[0].positions[:_CLEAR_RANK] * side).astype(int).T
             turned = cv2.warpAffine(lesions, turn, (side, side), flags=cv2.INTER_NEAREST)
             marked = np.flatnonzero(turned[y, x]).tolist()
         # Half precision lets every view of thousands of images stay in memory.
-        views.append({"bag": [part.found.values.astype(np.float16) for part in described], "marked": marked})
+        views.append({"bag": [part.values.astype(np.float16) for part in described], "marked": marked})
     return views
 
 

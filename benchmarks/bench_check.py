@@ -12,11 +12,11 @@ import cv2
 import pandas as pd
 
 from benchmarks.harness import Case, Side, command
+from retina._io.spreadsheet import write_csv, write_xlsx
+from retina.data.check.findings import Findings, check
 from retina.data.folds import patient_groups, stratified_folds
 from retina.data.manifest import read_manifest
-from retina.data.synthetic import make_samples
-from retina.spreadsheet import write_csv, write_xlsx
-from retina.workflows.check import Findings, check
+from retina.data.synthetic.samples import make_samples
 
 COPY_EVERY = 20  # every so many rows, one is a mirrored copy of the row before
 

@@ -13,10 +13,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from skimage import data, feature
 
 from benchmarks.harness import Case, Side
-from retina.features import sift
 from retina.features.describe import describe
 from retina.features.flatten import BACKGROUND_SIGMA, LOG, flatten
-from retina.features.keypoints import detection_image
+from retina.features.patches import sift
+from retina.features.patches.keypoints import detection_image
 from retina.features.settings import (
     AnySettings,
     BlindSettings,

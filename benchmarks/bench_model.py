@@ -9,13 +9,13 @@ import numpy as np
 
 from benchmarks.harness import Case, Side, command
 from retina.data.manifest import read_manifest
-from retina.data.synthetic import make_samples
-from retina.features.spots import describe_spots
+from retina.data.synthetic.samples import make_samples
+from retina.features.spots.describe import describe_spots
 from retina.imaging.field import Field, find_field
 from retina.imaging.load import load_rgb
 from retina.model.assessment import Assessment
-from retina.model.resnet import ResNet, network_for
-from retina.model.settings import ResNetSettings
+from retina.model.baselines.resnet import ResNet, network_for
+from retina.model.baselines.settings import ResNetSettings
 from retina.model.store import load_model
 
 CONFIG = 'manifest = "manifest.csv"\n[arms.supervised]\nmethod = "supervised"\n'

@@ -19,8 +19,8 @@ import cv2
 import retina
 from benchmarks.bench_formats import LARGE, check_decoded, floors
 from benchmarks.harness import Case, Side, command
-from retina.spreadsheet import read_rows
-from retina.workflows.workers import available_cores
+from retina._io.spreadsheet import read_rows
+from retina._parallel.workers import available_cores
 from tests.imaging.makers import EXACT, LOSSY, eye
 
 MODEL = os.environ.get("RETINA_MODEL")

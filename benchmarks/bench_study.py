@@ -13,13 +13,13 @@ import cv2
 import pandas as pd
 
 from benchmarks.harness import Case, Side, command
-from retina.data.synthetic import make_samples
+from retina.data.synthetic.samples import make_samples
 from retina.model.store import load_model
-from retina.reporting.study_report import write_report
-from retina.workflows.config import load_config
-from retina.workflows.evaluate import evaluate_model
-from retina.workflows.study import run_study
-from retina.workflows.train import train_model
+from retina.study.config.schema import load_config
+from retina.study.evaluate import evaluate_model
+from retina.study.report.page import write_report
+from retina.study.run import run_study
+from retina.study.train import train_model
 
 CONFIG = """
 manifest = "manifest.csv"

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from retina._parallel.workers import Workers
+from retina.data.check.fingerprints import copy_groups, fingerprint_files
 from retina.data.folds import patient_groups
 from retina.data.manifest import read_manifest
-from retina.workflows.fingerprints import copy_groups, fingerprint_files
-from retina.workflows.similar import INDEX, cosines
-from retina.workflows.similar_index import build_index
-from retina.workflows.workers import Workers
+from retina.similar.index import build_index
+from retina.similar.search import INDEX, cosines
 
 
 def main(manifest: Path, data_dir: Path, work: Path) -> None:

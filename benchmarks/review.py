@@ -14,13 +14,13 @@ from pathlib import Path
 import pandas as pd
 
 import retina
-from retina import spreadsheet
+from retina._io import spreadsheet
 from retina.data.manifest import read_manifest
 from retina.errors import RetinaError
 from retina.model.classes import normal_class
 from retina.model.store import load_model
-from retina.workflows.screen_inputs import find_entries
-from retina.workflows.screen_outcome import BOTH_LESIONS, CLOSE_CALL, UNFAMILIAR, review_flags
+from retina.screening.inputs import find_entries
+from retina.screening.outcome import BOTH_LESIONS, CLOSE_CALL, UNFAMILIAR, review_flags
 
 
 def classes_of(table: pd.DataFrame) -> list[str]:

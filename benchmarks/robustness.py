@@ -15,7 +15,7 @@ from retina.imaging.field import find_field
 from retina.imaging.load import load_field, load_rgb
 from retina.imaging.quality import ungradable_reason
 from retina.model.store import Model, load_model
-from retina.workflows.screen_outcome import review_flags
+from retina.screening.outcome import review_flags
 from tests.imaging.changes import HARMLESS
 
 MANIFESTS = Path(__file__).parents[1] / "data_manifests"

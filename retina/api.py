@@ -9,11 +9,11 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retina import spreadsheet
+from retina._io import spreadsheet
 from retina.errors import RetinaError
-from retina.reporting.screen_report import write_report
-from retina.workflows.screen_folder import RESULTS
-from retina.workflows.screening import screen_files
+from retina.screening.folder import RESULTS
+from retina.screening.report import write_report
+from retina.screening.run import screen_files
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,6 +1,6 @@
 import pickle
 
-from retina.workflows.workers import Workers
+from retina._parallel.workers import Workers
 
 
 class InProcess(Workers):

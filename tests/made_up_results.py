@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from retina.workflows.record import Analysis, Arm, Protocol, Record
+from retina.study.results.record import Analysis, Arm, Protocol, Record
 
 CLASSES = ("normal", "exudates", "drusen")
 

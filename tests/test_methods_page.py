@@ -10,7 +10,7 @@ import pytest
 
 from retina import core
 from retina.model.methods import METHODS
-from retina.workflows.arms import DEFAULT_METHOD, arm_keys, method_keys
+from retina.study.config.arms import DEFAULT_METHOD, arm_keys, method_keys
 
 PAGE = (Path(__file__).parents[1] / "docs" / "methods.md").read_text(encoding="utf-8")
 CALLS = re.findall(r"`((?:core|sklearn)\.[\w.]+)(?:\((.*?)\))?`", PAGE)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from retina.workflows.summary import Summary
+    from retina.study.results.summary import Summary
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML file; `retina init` writes one.")]
 
@@ -24,7 +24,7 @@ def resumable() -> Iterator[None]:
 
 
 def present(summary: "Summary", out: Path) -> None:
-    from retina.reporting.study_report import write_report
+    from retina.study.report.page import write_report
 
     page = write_report(out)
     typer.echo("\n".join(summary.lines))

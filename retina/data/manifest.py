@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 from retina.data.columns import column_name, header_score, name_columns, value_key
-from retina.data.downloads import published_file
 from retina.data.listing import counted, listing
 from retina.data.locate import DataFolder, NotLocated, image_stem
 from retina.data.patients import with_patients
+from retina.data.public_layouts import published_file
 from retina.data.table import read_table
 from retina.errors import RetinaError
 

@@ -15,8 +15,8 @@ from typing import Any
 
 from bs4 import UnicodeDammit
 
+from retina._io.spreadsheet import restore
 from retina.errors import RetinaError
-from retina.spreadsheet import restore
 
 MAX_BYTES = 100_000_000  # also of a workbook once unpacked
 MAX_ROWS = 200_000

@@ -1,7 +1,7 @@
 """From a field to its descriptors.
 
-Each descriptor is the module of this package that has its name. One whose settings are `PatchSettings` says
-only what to do with a patch; scales and sampling are added here:
+Each descriptor is the module that has its name, in its settings' `folder`. One whose settings are
+`PatchSettings` says only what to do with a patch; scales and sampling are added here:
 
 - `prepare(field)`: the image that patches are taken from;
 - `margin(patch_size)`: how many pixels beyond a patch it reads;
@@ -20,8 +20,8 @@ from types import ModuleType
 import numpy as np
 
 from retina.features.descriptors import Descriptors
-from retina.features.keypoints import detection_image, keypoint_corners
-from retina.features.sampling import fitting_corners, grid_corners, rescale, weighted_choice
+from retina.features.patches.keypoints import detection_image, keypoint_corners
+from retina.features.patches.sampling import fitting_corners, grid_corners, rescale, weighted_choice
 from retina.features.settings import AnySettings, PatchSettings
 from retina.imaging.field import Field
 
@@ -65,7 +65,7 @@ def draw_atom(atom: np.ndarray, settings: AnySettings) -> np.ndarray:
 
 
 def _module(settings: AnySettings) -> ModuleType:
-    return importlib.import_module(f"{__package__}.{settings.descriptor}")
+    return importlib.import_module(f"{__package__}{settings.folder}.{settings.descriptor}")
 
 
 def _patches(

@@ -1,6 +1,6 @@
 """The schema of every descriptor. It imports nothing heavy, so that a config is checked at once."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -37,9 +37,14 @@ Scales = Annotated[
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    folder: ClassVar[str] = ""
+    """Where the descriptor's module is, within this package."""
+
 
 class PatchSettings(Settings):
     """What descriptors of square patches have in common."""
+
+    folder = ".patches"
 
     patch_size: Side = Field(default=16, ge=8, le=64)
     stride: Stride = 8
@@ -99,12 +104,16 @@ Spots = Annotated[int, Field(ge=8, le=1000, description="How many of the stronge
 class BrightSpotsSettings(Settings):
     """The strongest bright blobs, where exudates and drusen are, each described with its surroundings."""
 
+    folder = ".spots"
+
     descriptor: Literal["bright_spots"] = "bright_spots"
     spots: Spots = 160
 
 
 class DarkSpotsSettings(Settings):
     """The strongest dark blobs, such as microaneurysms and haemorrhages, described like bright ones."""
+
+    folder = ".spots"
 
     descriptor: Literal["dark_spots"] = "dark_spots"
     spots: Spots = 48

@@ -10,13 +10,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from retina.imaging import jpeg, raster, reasons
+from retina.imaging import reasons
+from retina.imaging.decoders import jpeg, raster
+from retina.imaging.decoders.formats import HEAD_BYTES, identify
+from retina.imaging.decoders.picture import Picture
 from retina.imaging.errors import ImageError, NotAnImage, Unreadable
 from retina.imaging.field import Field, cut_field
-from retina.imaging.formats import HEAD_BYTES, identify
 from retina.imaging.limits import MAX_FILE_BYTES
 from retina.imaging.outline import find_outline
-from retina.imaging.picture import Picture
 
 _LARGE_FILE_BYTES = 80_000_000  # from here on, parsing the header twice is cheaper than reading in vain
 _USUAL_FIELD = 0.9  # of the picture's shorter side
@@ -76,11 +77,11 @@ def _read_header(stream: BinaryIO, kind: str) -> Picture:
     stream.seek(0)
     with _parsing():
         if kind == "Dicom":
-            from retina.imaging import dicom  # pydicom takes a tenth of a second to import
+            from retina.imaging.decoders import dicom  # pydicom takes a tenth of a second to import
 
             return dicom.open_picture(stream)
         if kind == "Tiff":
-            from retina.imaging import tiff
+            from retina.imaging.decoders import tiff
 
             return tiff.open_picture(stream)
         return jpeg.open_picture(stream) if kind == "Jpeg" else raster.open_picture(stream, kind)

@@ -5,19 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 
+from retina._io.archive import State
 from retina.model.assessment import Assessment
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from retina.imaging.field import Field
-
-State = dict[str, Any]
-"""Nested dicts and lists whose leaves are JSON values or numeric arrays. This is all that is ever stored."""
 
 SettingsT = TypeVar("SettingsT", bound="BaseModel")
 

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
 
 # Named rather than imported, so that loading a model imports its own method only.
 METHODS = {
-    "dictionary": ("dictionary_settings:DictionarySettings", "dictionary:Dictionary"),
-    "supervised": ("supervised_settings:SupervisedSettings", "supervised:Supervised"),
-    "blind": ("settings:WholeImageSettings", "whole_image:LesionBlind"),
-    "dinov2": ("settings:WholeImageSettings", "dinov2:Dinov2"),
-    "resnet18": ("settings:ResNetSettings", "resnet:ResNet"),
+    "dictionary": ("dictionary.settings:DictionarySettings", "dictionary.method:Dictionary"),
+    "supervised": ("supervised.settings:SupervisedSettings", "supervised.method:Supervised"),
+    "blind": ("baselines.settings:WholeImageSettings", "baselines.whole_image:LesionBlind"),
+    "dinov2": ("baselines.settings:WholeImageSettings", "baselines.dinov2:Dinov2"),
+    "resnet18": ("baselines.settings:ResNetSettings", "baselines.resnet:ResNet"),
 }
 
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from pydantic import Field as Key
 
 import retina
+from retina._io.archive import MAX_BYTES, DamagedArchive, digest_of, read_archive, write_archive
 from retina.errors import RetinaError
-from retina.model.archive import MAX_BYTES, DamagedArchive, digest_of, read_archive, write_archive
 from retina.model.assessment import Assessment
 from retina.model.method import Predictor, State
 from retina.model.methods import method_for, settings_class

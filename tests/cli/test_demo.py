@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from retina.cli.app import app
-from retina.data import synthetic
+from retina.data.synthetic import samples as synthetic
 from retina.errors import RetinaError
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from typer.testing import CliRunner
 
 from retina.cli.app import app
-from retina.data.synthetic import make_samples
+from retina.data.synthetic.samples import make_samples
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
 LESS_WORK = "[defaults]\nsamples = 1000\niterations = 2\nstride = 6\nscales = [1]\n"

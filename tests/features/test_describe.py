@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from retina.errors import RetinaError
 from retina.features.describe import describe, draw_atom, sample
-from retina.features.sampling import weighted_choice
+from retina.features.patches.sampling import weighted_choice
 from retina.features.settings import DESCRIPTORS, DescriptorSettings, PatchSettings
 from retina.imaging.field import find_field
 
@@ -134,7 +134,8 @@ def test_every_key_is_described_for_the_config_reference():
 
 
 def test_describing_imports_no_slow_library():
-    modules = ", ".join(f"retina.features.{name}" for name in ["describe", *DESCRIPTORS])
+    descriptors = [f"retina.features{settings.folder}.{name}" for name, settings in DESCRIPTORS.items()]
+    modules = ", ".join(["retina.features.describe", *descriptors])
     slow = "{'sklearn', 'pandas', 'skimage', 'matplotlib'}"
     subprocess.run(
         [sys.executable, "-c", f"import sys, {modules}; assert not {slow} & set(sys.modules)"], check=True

@@ -5,10 +5,14 @@ from scipy.special import softmax
 from sklearn.svm import SVC
 
 from retina.features.settings import RawSettings
-from retina.model import classifier_fitting
-from retina.model.classifier import Classifier
-from retina.model.classifier_fitting import fit_classifier
-from retina.model.dictionary_settings import (
+from retina.model.classifier import fitting as classifier_fitting
+from retina.model.classifier.fitting import fit_classifier
+from retina.model.classifier.scoring import Classifier
+from retina.model.classifier.settings import ClassifierSettings
+from retina.model.dictionary.encoding import Reducer, make_coder, pooled
+from retina.model.dictionary.evidence import Coded, shares
+from retina.model.dictionary.reductions import fit_reduction
+from retina.model.dictionary.settings import (
     CoderSettings,
     PoolingSettings,
     Reduction,
@@ -16,14 +20,10 @@ from retina.model.dictionary_settings import (
     Vocabulary,
     VocabularySettings,
 )
-from retina.model.encoding import Reducer, make_coder, pooled
-from retina.model.evidence import Coded, shares
+from retina.model.dictionary.vocabularies import fit_vocabulary
 from retina.model.familiarity import fit_familiarity, is_unfamiliar
 from retina.model.method import Training
-from retina.model.reductions import fit_reduction
-from retina.model.settings import ClassifierSettings
 from retina.model.tuning import inner_folds
-from retina.model.vocabularies import fit_vocabulary
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 PATCH = RawSettings(patch_size=4)

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from retina._io import archive
+from retina._io.archive import digest_of, read_archive, write_archive
 from retina.errors import RetinaError
-from retina.model import archive
-from retina.model.archive import digest_of, read_archive, write_archive
+from retina.model.baselines.settings import WholeImageSettings
 from retina.model.familiarity import fit_familiarity
-from retina.model.settings import WholeImageSettings
 from retina.model.store import Model, TrainingSummary, load_model, read_model, save_model
 
 

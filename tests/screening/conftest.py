@@ -1,7 +1,7 @@
 import pytest
 
-from retina.workflows import screening
-from retina.workflows.workers import Workers
+from retina._parallel.workers import Workers
+from retina.screening import run as screening
 from tests.in_process import InProcess
 from tests.screening.clinic import Clinic
 from tests.screening.fakes import FakeScreener

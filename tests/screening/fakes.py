@@ -13,7 +13,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from retina.model.assessment import Assessment, Spot
-from retina.workflows import screen_image, screening
+from retina.screening import run as screening
+from retina.screening import worker as screen_image
 
 CRASHES, HANGS, RAISES = b"crash-here", b"hang-here", b"raise-here"
 

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 import pandas as pd
 import pytest
 
-from retina.data.synthetic import make_samples
+from retina._parallel.workers import Workers
+from retina.data.synthetic.samples import make_samples
 from retina.errors import RetinaError
-from retina.workflows import screening
-from retina.workflows.config import load_config
-from retina.workflows.study import run_study
-from retina.workflows.workers import Workers
+from retina.screening import run as screening
+from retina.study.config.schema import load_config
+from retina.study.run import run_study
 from tests.screening.fakes import CRASHES, FarScreener
 
 distributed = pytest.importorskip("distributed")

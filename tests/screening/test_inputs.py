@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from retina.errors import RetinaError
-from retina.workflows.screen_inputs import find_entries
+from retina.screening.inputs import find_entries
 
 
 def make(root, *names):

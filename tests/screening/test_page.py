@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from retina import spreadsheet
-from retina.reporting.screen_report import write_report
+from retina._io import spreadsheet
+from retina.screening.report import write_report
 
 playwright = pytest.importorskip("playwright.sync_api")
 

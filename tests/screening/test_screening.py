@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 
 from retina.errors import RetinaError
-from retina.workflows import screening
-from retina.workflows.screen_folder import open_folder
-from retina.workflows.screen_outcome import review_flags
+from retina.screening import run as screening
+from retina.screening.folder import open_folder
+from retina.screening.outcome import review_flags
 from tests.screening.clinic import DOT, photograph
 from tests.screening.fakes import CRASHES, HANGS, RAISES
 

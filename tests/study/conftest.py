@@ -3,9 +3,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from retina.data.synthetic import make_samples
-from retina.workflows import evaluate, study, train
-from retina.workflows.config import load_config
+from retina.data.synthetic.samples import make_samples
+from retina.study import evaluate, train
+from retina.study import run as study
+from retina.study.config.schema import load_config
 from tests.in_process import InProcess
 
 SMALL = """

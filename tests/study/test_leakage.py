@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from retina._io.archive import digest_of, read_archive
 from retina.errors import RetinaError
-from retina.model.archive import digest_of, read_archive
-from retina.workflows import study
+from retina.study import run as study
 
 TWO_ARMS = '[arms.ksvd]\n[arms.bow]\nvocabulary = "kmeans"\ntfidf = true'
 SUPERVISED = '[arms.refined]\nmethod = "supervised"\nsteps = 5\nviews = 1\nmembers = 2\nlayer_atoms = [8, 4]'
@@ -95,7 +95,7 @@ def test_the_nested_arm_repeats_the_arm_that_won_inside_each_training_set(desk):
 
 
 def test_a_method_that_does_not_validate_itself_is_chosen_without_the_test_fold(desk, jobs_run, monkeypatch):
-    monkeypatch.setattr("retina.model.dictionary.Dictionary.validates_itself", False)
+    monkeypatch.setattr("retina.model.dictionary.method.Dictionary.validates_itself", False)
     arms = '[arms.ksvd]\nclassifier = ["svm", "logistic"]'
     sheet = desk.sheet.assign(fold=["train"] * 12 + ["test"] * 6)
     found = desk.run('nested = true\nprotocol = "fixed-folds"', arms, sheet)

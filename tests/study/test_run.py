@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from retina._parallel.workers import Workers
 from retina.cli.app import app
 from retina.errors import RetinaError
-from retina.workflows import coding, fitting, study
-from retina.workflows.config import load_config
-from retina.workflows.study import run_study
-from retina.workflows.workers import Workers
+from retina.study import coding, fitting
+from retina.study import run as study
+from retina.study.config.schema import load_config
+from retina.study.run import run_study
 
 BLIND = '[arms.blind]\nmethod = "blind"'
 BOW = '[arms.bow]\nvocabulary = "kmeans"'

@@ -11,12 +11,12 @@ import pytest
 from retina.errors import RetinaError
 from retina.imaging.field import Field
 from retina.imaging.load import load_field
-from retina.model import deep
+from retina.model.baselines import deep
+from retina.model.baselines.whole_image import LesionBlind
 from retina.model.store import load_model
-from retina.model.whole_image import LesionBlind
-from retina.reporting.study_report import write_report
-from retina.workflows.evaluate import evaluate_model
-from retina.workflows.lesion_masks import onto_field
+from retina.study.evaluate import evaluate_model
+from retina.study.lesion_masks import onto_field
+from retina.study.report.page import write_report
 
 COMBINED = """
 [arms.both]

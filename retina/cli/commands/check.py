@@ -22,9 +22,9 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Say what is in a data set, and what is wrong with it."""
-    from retina.reporting.check_summary import summarise
-    from retina.spreadsheet import write_csv
-    from retina.workflows.check import check
+    from retina._io.spreadsheet import write_csv
+    from retina.data.check.findings import check
+    from retina.data.check.summary import summarise
 
     if out and out.exists():
         raise RetinaError(f"{out} exists. Delete it or give --out another name.")

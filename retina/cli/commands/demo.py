@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from retina._io.files import write_text
 from retina.cli import options, studies
 from retina.errors import RetinaError
-from retina.files import write_text
 
 _CONFIG_NAME = "retina-demo.toml"
 _CONFIG = """\
@@ -43,9 +43,9 @@ def command(
         out.mkdir(parents=True, exist_ok=True)
         write_text(config, _CONFIG)
 
-    from retina.data.synthetic import make_samples
-    from retina.reporting.screen_report import summary_lines, write_report
-    from retina.workflows.screening import screen_files
+    from retina.data.synthetic.samples import make_samples
+    from retina.screening.report import summary_lines, write_report
+    from retina.screening.run import screen_files
 
     with studies.resumable():
         _step("1. Painting exudates and drusen on a sample photograph")
@@ -58,8 +58,8 @@ def command(
 
         study = out / "study"
         _step(f"\n3. Comparing K-SVD with bag of words: retina run {config} --out {study}")
-        from retina.workflows.config import load_config
-        from retina.workflows.study import run_study
+        from retina.study.config.schema import load_config
+        from retina.study.run import run_study
 
         studies.present(run_study(load_config(config), study, jobs=jobs), study)
     _step("\nThese images are synthetic, so the figures above say nothing about accuracy on real eyes.")

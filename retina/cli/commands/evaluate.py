@@ -25,7 +25,7 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Test a model on labelled images that it has never seen, and write the tables and a report."""
-    from retina.workflows.evaluate import evaluate_model
+    from retina.study.evaluate import evaluate_model
 
     with studies.resumable():
         summary = evaluate_model(

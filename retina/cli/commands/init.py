@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from retina._io.files import write_text
 from retina.errors import RetinaError
-from retina.files import write_text
 
 _STARTER = Path(__file__).parents[1] / "starter.toml"
 _PLACEHOLDER = '"manifest.csv"'

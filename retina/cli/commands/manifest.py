@@ -12,6 +12,6 @@ def command(
     out: Annotated[Path, typer.Option("--out", metavar="CSV", help="The manifest to write.")],
 ) -> None:
     """Make a manifest from class folders or from a public data set."""
-    from retina.workflows.make_manifest import make_manifest
+    from retina.data.importers.make_manifest import make_manifest
 
     print(make_manifest(kind, directory, out))

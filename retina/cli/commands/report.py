@@ -21,7 +21,7 @@ def command(
     gallery: Annotated[bool, typer.Option(help="Show photographs of the worst errors in the page.")] = True,
 ) -> None:
     """Draw a study's page, tables, figures and methods text again, without recomputing anything."""
-    from retina.reporting.study_report import copy_without_photographs, write_report
+    from retina.study.report.page import copy_without_photographs, write_report
 
     if out is not None:
         copy_without_photographs(folder, out)

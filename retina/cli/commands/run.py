@@ -14,11 +14,11 @@ def command(
 
     If it is interrupted, run the same command again to carry on.
     """
-    from retina.workflows.config import load_config
+    from retina.study.config.schema import load_config
 
     study = load_config(config)  # before the slow imports, so that a typing slip is answered at once
 
-    from retina.workflows.study import run_study
+    from retina.study.run import run_study
 
     with studies.resumable():
         studies.present(run_study(study, out, data, jobs, scheduler), out)

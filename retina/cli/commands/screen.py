@@ -38,8 +38,8 @@ def command(
 
     If it is interrupted, run the same command again to carry on.
     """
-    from retina.reporting.screen_report import summary_lines, write_report
-    from retina.workflows.screening import screen_files
+    from retina.screening.report import summary_lines, write_report
+    from retina.screening.run import screen_files
 
     with studies.resumable():
         summary = screen_files(

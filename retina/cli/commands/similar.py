@@ -31,8 +31,8 @@ def command(
 
     Use the same --out again and the cases need not be coded a second time.
     """
-    from retina.reporting.similar import summary_lines, write_search
-    from retina.workflows.similar import find_similar
+    from retina.similar.report import summary_lines, write_search
+    from retina.similar.search import find_similar
 
     search = find_similar(
         image,

@@ -20,8 +20,8 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Train one model on all of a config's images, for `retina screen` and `retina evaluate`."""
-    from retina.workflows.config import load_config
-    from retina.workflows.train import train_model
+    from retina.study.config.schema import load_config
+    from retina.study.train import train_model
 
     with studies.resumable():
         model = train_model(load_config(config), out, data, arm, jobs, scheduler)

@@ -2,9 +2,9 @@
 
 import re
 
-from retina.data.downloads import SetUnknown, idrid_graded_image
 from retina.data.importers.tally import DIABETIC_ONLY, SET_UNKNOWN, Tally, label_file, no_label_file, records
 from retina.data.locate import DataFolder
+from retina.data.public_layouts import SetUnknown, idrid_graded_image
 
 _COLUMNS = ["image name", "retinopathy grade", "risk of macular edema"]
 

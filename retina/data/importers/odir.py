@@ -2,7 +2,6 @@
 
 import re
 
-from retina.data.downloads import odir_image
 from retina.data.importers.tally import (
     DIABETIC_ONLY,
     DRUSEN_AND_MORE,
@@ -13,6 +12,7 @@ from retina.data.importers.tally import (
     records,
 )
 from retina.data.locate import DataFolder, image_stem
+from retina.data.public_layouts import odir_image
 
 _EYES = ("left", "right")
 _NORMAL = {"normal fundus"}

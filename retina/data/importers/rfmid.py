@@ -1,6 +1,5 @@
 """RFMiD, by its columns DN (drusen) and EDN (exudation)."""
 
-from retina.data.downloads import split_of
 from retina.data.importers.tally import (
     DIABETIC_ONLY,
     DRUSEN_AND_MORE,
@@ -12,6 +11,7 @@ from retina.data.importers.tally import (
     records,
 )
 from retina.data.locate import DataFolder
+from retina.data.public_layouts import split_of
 
 
 def read(folder: DataFolder) -> Tally:

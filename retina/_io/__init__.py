@@ -1,0 +1,1 @@
+"""Files: atomic writes, spreadsheets, archives and the guard on an output folder."""

@@ -1,0 +1,113 @@
+"""Tables in which users' text stays text when a spreadsheet opens them."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from retina._io.files import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A cell can also start after a semicolon, tab or line break, depending on the spreadsheet's language.
+# Text that already has apostrophes there gets one more, which is what lets `restore` be exact.
+_CELL_START = r"(^|[;\t\r\n])"
+_FORMULA_AHEAD = r"(?='* *[=+\-@])"
+_FORMULA = re.compile(_CELL_START + _FORMULA_AHEAD)
+_PROTECTED = re.compile(_CELL_START + "'" + _FORMULA_AHEAD)
+_NOT_ALLOWED_IN_XLSX = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def protect(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Other values are unchanged."""
+    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value
+
+
+def restore(value: Any) -> Any:
+    """Undo `protect`."""
+    return _PROTECTED.sub(r"\1", value) if isinstance(value, str) else value
+
+
+def write_rows(
+    path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]], *, bom: bool = False
+) -> None:
+    """Write a CSV file row by row. Excel needs the `bom` to show letters outside ASCII."""
+    encoding = "utf-8-sig" if bom else "utf-8"
+    with (
+        replacing(path) as scratch,
+        scratch.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(protect, header))
+        writer.writerows(map(protect, row) for row in rows)
+
+
+def read_rows(path: Path) -> Iterator[dict[str, str]]:
+    """Read a CSV file written here, row by row, as text."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file)
+        header = [restore(name) for name in next(reader, [])]
+        for row in reader:
+            yield dict(zip(header, [restore(cell) if "'" in cell else cell for cell in row], strict=False))
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write a table without its index; a missing value is an empty cell."""
+    write_rows(path, list(table.columns), _rows(table))
+
+
+def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
+    """Read a CSV file written here.
+
+    The columns named in `text` stay text, even `007`, `NA` and the empty cell. In the others an empty cell is
+    NaN.
+    """
+    import pandas as pd
+
+    header = pd.read_csv(path, nrows=0).columns
+    as_text = [name for name in header if restore(name) in text]
+    table = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(as_text, str),
+        keep_default_na=False,
+        na_values={name: [""] for name in header if name not in as_text},
+    )
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        table[name] = table[name].map(restore)
+    return table.rename(columns=restore)
+
+
+def write_sheets(path: Path, sheets: Mapping[str, Iterable[Iterable[Any]]]) -> None:
+    """Write an XLSX workbook from each sheet's rows, of which the first is the header."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    workbook = Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = workbook.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", title)[:31])
+        sheet.freeze_panes = "A2"
+        for row in rows:
+            cells = list(row)
+            for column, value in enumerate(cells):
+                if isinstance(value, str):
+                    cells[column] = WriteOnlyCell(sheet, _NOT_ALLOWED_IN_XLSX.sub("\ufffd", value))
+                    cells[column].data_type = "s"  # openpyxl takes a leading = for a formula
+            sheet.append(cells)
+    with replacing(path) as scratch:
+        workbook.save(scratch)
+
+
+def write_xlsx(path: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    """Write one sheet for each table, without its index."""
+    write_sheets(path, {title: [list(table.columns), *_rows(table)] for title, table in tables.items()})
+
+
+def _rows(table: pd.DataFrame) -> Iterable[Sequence[Any]]:
+    rows: Iterable[Sequence[Any]] = (
+        table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
+    )
+    return rows

@@ -1,0 +1,1 @@
+"""Looking a data set over for faults, copies and shortcuts."""

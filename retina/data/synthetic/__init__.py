@@ -1,0 +1,1 @@
+"""Synthetic eyes, for the demo and the tests."""

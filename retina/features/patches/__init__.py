@@ -1,0 +1,1 @@
+"""Descriptors of square patches, and where patches are taken."""

@@ -1,0 +1,1 @@
+"""Descriptors of the strongest bright and dark spots."""

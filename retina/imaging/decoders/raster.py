@@ -1,0 +1,38 @@
+"""PNG, BMP, PPM and WebP. Pillow reads the header; OpenCV, which keeps 16-bit colour, the pixels."""
+
+from importlib import import_module
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+
+from retina.imaging import reasons
+from retina.imaging.decoders.picture import Picture, exif_orientation, on_black, to_8_bits
+from retina.imaging.errors import Unreadable
+
+
+def open_picture(stream: BinaryIO, kind: str) -> Picture:
+    """`kind` names Pillow's plug-in, which is used directly because `Image.open` has its own size limit."""
+    header = getattr(import_module(f"PIL.{kind}ImagePlugin"), f"{kind}ImageFile")(stream)
+
+    def decode(reduction: int) -> np.ndarray:
+        stream.seek(0)
+        return _decode(stream.read())
+
+    picture = Picture(header.width, header.height, decode)
+    header.verify()  # PNG's checksums: libpng would print its own complaint on the terminal
+    return picture.turned(exif_orientation(header.info.get("exif")))
+
+
+def _decode(data: bytes) -> np.ndarray:
+    log_level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    try:
+        samples = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    finally:
+        cv2.utils.logging.setLogLevel(log_level)
+    if samples is None:
+        raise Unreadable(reasons.DAMAGED)
+    if samples.ndim == 2:
+        return cv2.cvtColor(to_8_bits(samples), cv2.COLOR_GRAY2RGB)
+    swap = cv2.COLOR_BGR2RGB if samples.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
+    return on_black(cv2.cvtColor(samples, swap))

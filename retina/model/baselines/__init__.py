@@ -1,0 +1,1 @@
+"""What the dictionary methods are compared with: deep networks, and a lesion-blind control."""

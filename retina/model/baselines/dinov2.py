@@ -1,0 +1,53 @@
+"""The baseline of frozen DINOv2 features, under the same classifier as the dictionary method."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+
+from retina.model.baselines.deep import (
+    as_tensor,
+    fast_precision,
+    normalised,
+    pretrained,
+    require_extra,
+    torch_threads,
+)
+from retina.model.baselines.whole_image import WholeImageMethod
+
+if TYPE_CHECKING:
+    from retina.imaging.field import Field
+
+WEIGHTS = "facebook/dinov2-small"
+SIDE = 448
+
+
+class Dinov2(WholeImageMethod):
+    features = (
+        f"Frozen {WEIGHTS} features were taken at {SIDE} px: the class token, and the mean and maximum of "
+        "the patch tokens."
+    )
+
+    def check_available(self) -> None:
+        require_extra("dinov2", "torch", "transformers")
+
+    def vector(self, field: Field) -> np.ndarray:
+        import torch
+
+        network = _network()
+        pixels = cv2.resize(field.pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+        with torch_threads(1), torch.inference_mode(), fast_precision():
+            tokens = network(pixel_values=normalised(as_tensor(pixels))).last_hidden_state[0].float()
+        return torch.cat([tokens[0], tokens[1:].mean(0), tokens[1:].amax(0)]).numpy()
+
+
+@cache
+def _network() -> Any:
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    with pretrained(WEIGHTS):
+        return transformers.AutoModel.from_pretrained(WEIGHTS).eval()

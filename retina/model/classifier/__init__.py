@@ -1,0 +1,1 @@
+"""The classifier of feature vectors that ends most methods."""

@@ -1,0 +1,1 @@
+"""The published method and bag of words: sample, learn, code, pool and classify."""

@@ -1,0 +1,1 @@
+"""Dictionaries refined with the image labels. The built-in model is one."""

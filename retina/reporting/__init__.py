@@ -1,1 +1,0 @@
-"""Saved results to tables, figures and pages. Computes no statistic."""

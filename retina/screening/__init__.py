@@ -1,0 +1,1 @@
+"""Screening: a folder of photographs to a table and a page."""

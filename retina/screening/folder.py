@@ -1,0 +1,132 @@
+"""The output folder of a screening: its layout, and the rules that keep earlier work in it safe."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+import xxhash
+
+from retina.errors import RetinaError
+from retina.screening.journal import JOURNAL_NAME, Journal, open_journal
+from retina.screening.outcome import SCORED, Outcome
+
+RESULTS, WORKBOOK, EVIDENCE = "results.csv", "results.xlsx", "evidence.csv"
+RECORD, PAGE, THUMBNAILS, EARLIER = "screening.json", "report.html", "thumbnails", "earlier"
+
+_LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def digest_of(content: bytes) -> str:
+    # Not a cryptographic hash: those take longer on an uncompressed DICOM file than scoring it does.
+    return xxhash.xxh3_128_hexdigest(content)
+
+
+def digest_of_file(file: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def thumbnail_name(digest: str) -> str:
+    return f"{THUMBNAILS}/{digest[:2]}/{digest[2:]}.jpg"
+
+
+def check_output(out: Path, inputs: Sequence[Path]) -> None:
+    for path in inputs:
+        if path.resolve().is_relative_to(out.resolve()):
+            raise RetinaError(
+                f"The output folder {out} holds the input {path}. Choose a new folder for the results."
+            )
+    if out.exists() and not out.is_dir():
+        raise RetinaError(f"{out} is a file. Choose a new folder for the results.")
+    names = {child.name for child in out.iterdir()} - _LEFT_BY_FILE_BROWSERS if out.exists() else set()
+    if names and JOURNAL_NAME not in names:
+        raise RetinaError(
+            f"{out} already holds something other than a screening, such as {min(names)}. "
+            "Choose a new or empty folder for the results."
+        )
+
+
+class Folder:
+    """An output folder that this run has to itself."""
+
+    def __init__(self, path: Path, journal: Journal) -> None:
+        self.path, self.journal = path, journal
+        self.set_aside: list[Path] = []
+
+    def save(self, digest: str, file_size: int, outcome: Outcome, thumbnail: bytes) -> None:
+        if thumbnail:
+            file = self.path / thumbnail_name(digest)
+            try:
+                file.write_bytes(thumbnail)
+            except FileNotFoundError:
+                file.parent.mkdir(parents=True)
+                file.write_bytes(thumbnail)
+        self.journal.add(digest, file_size, len(thumbnail), outcome)
+
+    def has(self, digest: str) -> bool:
+        """Whether this content is finished. Checking thumbnails here saves syncing each of them to disk."""
+        size = self.journal.thumbnail_size(digest)
+        with suppress(OSError):
+            return size is not None and (
+                not size or (self.path / thumbnail_name(digest)).stat().st_size == size
+            )
+        return False
+
+    def start_afresh(self) -> None:
+        self._set_aside(RESULTS)
+        self._set_aside_edited_tables()
+        for name in (PAGE, RECORD, WORKBOOK, EVIDENCE):
+            (self.path / name).unlink(missing_ok=True)
+        self.journal.forget_all()
+        shutil.rmtree(self.path / THUMBNAILS, ignore_errors=True)
+
+    def make_way_for(self, digests: Collection[str]) -> None:
+        """Forget content that is gone, and set aside any table whose replacement would lose something."""
+        gone = {digest: status for digest, status in self.journal.statuses() if digest not in digests}
+        if SCORED in gone.values():
+            self._set_aside(RESULTS)
+        self._set_aside_edited_tables()
+        for digest in gone:
+            (self.path / thumbnail_name(digest)).unlink(missing_ok=True)
+            self.journal.forget(digest)
+
+    def wrote(self, name: str) -> None:
+        self.journal.set_note(name, digest_of_file(self.path / name))
+
+    def _set_aside_edited_tables(self) -> None:
+        for name in (RESULTS, WORKBOOK, EVIDENCE):
+            table = self.path / name
+            if table.exists() and digest_of_file(table) != self.journal.note(name):
+                self._set_aside(name)
+
+    def _set_aside(self, name: str) -> None:
+        table = self.path / name
+        if table.exists():
+            choices = (self.path / EARLIER / f"{table.stem}-{number}{table.suffix}" for number in count(1))
+            target = next(choice for choice in choices if not choice.exists())
+            target.parent.mkdir(exist_ok=True)
+            self.set_aside.append(table.rename(target))
+
+
+@contextmanager
+def open_folder(out: Path) -> Iterator[Folder]:
+    out.mkdir(parents=True, exist_ok=True)
+    with open_journal(out) as journal:
+        for leftover in out.glob(".partial-*"):
+            leftover.unlink()
+        try:
+            yield Folder(out, journal)
+        except PermissionError as error:
+            held = os.fspath(error.filename2 or error.filename or out)
+            if Path(held).parent != out:
+                raise
+            raise RetinaError(
+                f"Could not write {held}. If it is open in Excel or another program, close it. "
+                "Then run the same command again; finished rows are kept."
+            ) from None

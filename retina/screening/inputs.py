@@ -1,0 +1,132 @@
+"""From the paths that a user gave to one named entry for every file under them."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from retina.errors import RetinaError
+from retina.screening.journal import JOURNAL_NAME
+from retina.screening.outcome import ERROR, SKIPPED, Outcome
+
+
+@dataclass(slots=True)
+class Entry:
+    """One row of the results. In the end it has either a `digest` that the journal knows, or an `outcome`."""
+
+    name: str
+    file: str
+    size: int = 0
+    modified: int = 0
+    digest: str | None = None
+    outcome: Outcome | None = None
+
+
+def printable(path: str) -> str:
+    r"""The path with any bytes that are not UTF-8 spelled out, as in `M\xfcller.jpg`."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def not_opened(error: OSError, what: str = "file") -> Outcome:
+    # `strerror`, because the whole message would bring the file's name into a pseudonymised table.
+    return Outcome(
+        ERROR,
+        f"The {what} could not be opened ({error.strerror or type(error).__name__}). "
+        "Check that you may read it and that its drive is connected, then run again.",
+    )
+
+
+def find_entries(paths: Sequence[Path], leave_out: Collection[Path] = ()) -> list[Entry]:
+    """List everything under `paths`, sorted by name, apart from the run's own outputs in `leave_out`.
+
+    Names are relative to the path given. If that would give two files one name, all names start from the
+    folder that the paths have in common instead.
+    """
+    for path in paths:
+        if not path.exists():
+            raise RetinaError(f"{path} does not exist. Check the spelling, and that its drive is connected.")
+        if os.path.lexists(path / JOURNAL_NAME):
+            raise RetinaError(f"{path} holds screening results. Give the folder with the photographs.")
+    roots = [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths]
+    walk = _Walk({str(path.resolve()) for path in leave_out})
+    # Folders first and outermost first, so that a path inside another adds nothing.
+    roots.sort(key=lambda root: (not root.is_dir(), len(root.parts)))
+    found = [(root, list(walk.under(root))) for root in roots]
+    entries = [entry for _, group in found for entry in group]
+    if len({entry.name for entry in entries}) < len(entries):
+        _name_from_common_folder(found)
+    if not entries:
+        raise RetinaError(
+            f"Nothing could be scored: no files were found in {', '.join(map(str, paths))}. "
+            "Give the folder with the photographs."
+        )
+    return sorted(entries, key=lambda entry: entry.name)
+
+
+def _name_from_common_folder(found: list[tuple[Path, list[Entry]]]) -> None:
+    bases = [(root if root.is_dir() else root.parent).parts for root, _ in found]
+    shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*bases, strict=False))))
+    for base, (_, entries) in zip(bases, found, strict=True):
+        prefix = "".join(printable(part).rstrip("\\/") + "/" for part in base[shared:])
+        for entry in entries:
+            entry.name = prefix + entry.name
+
+
+class _Walk:
+    """Lists each real folder once, however many links and arguments lead to it."""
+
+    def __init__(self, leave_out: set[str]) -> None:
+        self._leave_out = leave_out
+        self._seen: set[str] = set()
+
+    def under(self, root: Path) -> Iterator[Entry]:
+        if str(root) in self._seen:
+            return
+        if not root.is_dir():
+            if str(root.parent) not in self._seen:
+                self._seen.add(str(root))
+                yield _file_entry(printable(root.name), str(root))
+            return
+        folders = deque([("", root)])
+        while folders:
+            prefix, folder = folders.pop()
+            real = Path(os.path.realpath(folder))
+            name = prefix or "./"
+            if any(real.is_relative_to(output) for output in self._leave_out):
+                continue
+            if str(real) in self._seen or real in root.parents:
+                reason = "A link to a folder that is listed already or lies above this one. Nothing to do."
+                yield Entry(name, str(folder), outcome=Outcome(SKIPPED, reason))
+                continue
+            self._seen.add(str(real))
+            try:
+                children = sorted(os.scandir(real), key=lambda child: child.name)
+            except OSError as error:
+                yield Entry(name, str(folder), outcome=not_opened(error, "folder"))
+                continue
+            if any(child.name == JOURNAL_NAME for child in children):
+                reason = "This folder holds the results of another screening. Nothing to do."
+                yield Entry(name, str(folder), outcome=Outcome(SKIPPED, reason))
+                continue
+            for child in children:
+                child_name = prefix + printable(child.name)
+                if child.is_symlink() and os.path.isdir(child.path):  # noqa: PTH112 - never raises
+                    # Links wait until last, so that files are named by where they really are.
+                    folders.appendleft((f"{child_name}/", Path(child.path)))
+                elif child.is_dir(follow_symlinks=False):
+                    folders.append((f"{child_name}/", Path(child.path)))
+                elif child.path not in self._leave_out:
+                    yield _file_entry(child_name, child.path)
+
+
+def _file_entry(name: str, file: str) -> Entry:
+    try:
+        status = os.stat(file)  # noqa: PTH116 - a Path for each of many files costs more than the call
+    except OSError as error:
+        return Entry(name, file, outcome=not_opened(error))
+    if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
+        return Entry(name, file, outcome=Outcome(SKIPPED, "Not an ordinary file. Nothing to do."))
+    return Entry(name, file, status.st_size, status.st_mtime_ns)

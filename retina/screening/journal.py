@@ -1,0 +1,105 @@
+"""Outcomes by file content, saved as they finish, so that a run can resume."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from retina.errors import RetinaError
+from retina.screening.outcome import Mark, Outcome
+
+JOURNAL_NAME = "screening.sqlite"
+FORMAT = 1
+
+# The exclusive lock keeps a second run out, ends with the process however that ends, and lets the
+# write-ahead log work on network drives. A power cut can lose the last rows but cannot damage the rest.
+_OPEN = """
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
+BEGIN EXCLUSIVE;
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE IF NOT EXISTS outcomes (
+    digest TEXT PRIMARY KEY, file_size INTEGER, thumbnail_size INTEGER,
+    status TEXT, summary TEXT, evidence TEXT
+);
+COMMIT;
+"""
+
+
+class Journal:
+    """Holds no file name, so it is as safe to share as the results beside it."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def note(self, name: str) -> Any:
+        row = self._database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def set_note(self, name: str, value: Any) -> None:
+        self._database.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+
+    def add(self, digest: str, file_size: int, thumbnail_size: int, outcome: Outcome) -> None:
+        *summary, evidence = outcome
+        self._database.execute(
+            "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)",
+            (digest, file_size, thumbnail_size, outcome.status, json.dumps(summary), json.dumps(evidence)),
+        )
+
+    def outcome(self, digest: str) -> Outcome:
+        """Without its evidence."""
+        return Outcome(*json.loads(self._cell("summary", digest)))
+
+    def evidence(self, digest: str) -> list[Mark]:
+        return [Mark(*mark) for mark in json.loads(self._cell("evidence", digest))]
+
+    def thumbnail_size(self, digest: str) -> int | None:
+        """0 for content that was not scored, None for content that the journal does not know."""
+        size: int | None = self._cell("thumbnail_size", digest)
+        return size
+
+    def file_sizes(self) -> set[int]:
+        return {size for (size,) in self._database.execute("SELECT file_size FROM outcomes")}
+
+    def statuses(self) -> Iterator[tuple[str, str]]:
+        """Each digest with its status."""
+        return self._database.execute("SELECT digest, status FROM outcomes")
+
+    def forget(self, digest: str) -> None:
+        self._database.execute("DELETE FROM outcomes WHERE digest = ?", (digest,))
+
+    def forget_all(self) -> None:
+        self._database.execute("DELETE FROM outcomes")
+
+    def _cell(self, column: str, digest: str) -> Any:
+        row = self._database.execute(f"SELECT {column} FROM outcomes WHERE digest = ?", (digest,)).fetchone()
+        return row[0] if row else None
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    try:
+        with closing(sqlite3.connect(folder / JOURNAL_NAME, timeout=0, isolation_level=None)) as database:
+            database.executescript(_OPEN)
+            journal = Journal(database)
+            if (journal.note("format") or FORMAT) != FORMAT:
+                raise RetinaError(
+                    f"{folder} was written by a newer retina. Upgrade, or choose another output folder."
+                )
+            journal.set_note("format", FORMAT)
+            yield journal
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+            problem = f"Another run is writing to {folder}. Wait for it, or choose another output folder."
+        elif isinstance(error, sqlite3.OperationalError):
+            problem = (
+                f"Could not write to {folder} ({error}). Check the free disk space and the folder's "
+                "permissions, then run the same command again; finished rows are kept."
+            )
+        else:
+            problem = f"{folder / JOURNAL_NAME} is damaged ({error}). Choose another output folder."
+        raise RetinaError(problem) from None

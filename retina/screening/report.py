@@ -1,0 +1,105 @@
+"""The page and the closing lines of a screening, drawn from its output folder."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from retina._io.spreadsheet import read_rows
+from retina._pages.render import write_page
+from retina.model.classes import normal_class
+from retina.screening.folder import EVIDENCE, PAGE, RESULTS, WORKBOOK
+from retina.screening.inputs import printable
+from retina.screening.outcome import REAL_PROBABILITY, SCORED
+from retina.screening.tables import Summary, read_summary
+
+# For a lesion that is improbable, a few places are enough to check, and they keep a large page small.
+_WEAK_MARKS = 2
+_REASONS_IN_TERMINAL = 5
+
+
+def write_report(out: Path) -> Path:
+    summary = read_summary(out)
+    normal = normal_class(summary.classes)
+    write_page(
+        out / PAGE,
+        Path(__file__).parent / "templates" / "screen.html",
+        summary=summary,
+        normal=normal,
+        meaning_of_normal=meaning_of_normal(summary.classes),
+        settings={
+            "classes": summary.classes,
+            "normal": summary.classes.index(normal) if normal else None,
+            "realProbability": REAL_PROBABILITY,
+        },
+        scored=map(_script_safe, _scored_rows(out, summary.classes)),
+        unscored=(
+            _script_safe([row["path"], row["status"], row["reason"]])
+            for row in read_rows(out / RESULTS)
+            if row["status"] != SCORED
+        ),
+    )
+    return out / PAGE
+
+
+def meaning_of_normal(classes: list[str]) -> str:
+    normal = normal_class(classes)
+    if normal is None:
+        return ""
+    others = " or ".join(sorted((name for name in classes if name != normal), reverse=True))
+    return f'"{normal}" means that no {others} were found. It does not mean that the eye is healthy.'
+
+
+def summary_lines(summary: Summary, out: Path) -> list[str]:
+    def counts(by_name: dict[str, int]) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in by_name.items())
+
+    lines = [f"Files: {counts(summary.statuses)}."]
+    if summary.statuses[SCORED]:
+        lines.append(f"Labels: {counts(summary.labels)}. Flagged for review: {summary.flagged:,}.")
+        lines.append(f"{meaning_of_normal(summary.classes)} For research use only.".strip())
+        if summary.synthetic_model:
+            lines.append("This model was trained on synthetic images. Its labels mean nothing for real eyes.")
+    else:
+        reasons = list(summary.reasons.items())[:_REASONS_IN_TERMINAL]
+        lines += [f"  {count:,} x {reason}" for reason, count in reasons]
+    table = out / (WORKBOOK if (out / WORKBOOK).exists() else RESULTS)
+    return [*lines, printable(f"Open {out / PAGE} in a browser, or {table} in a spreadsheet.")]
+
+
+def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
+    """Rows as screen.js unpacks them. Both tables are in the same order, so neither is held in memory."""
+    evidence = groupby(read_rows(out / EVIDENCE), itemgetter("path"))
+    path, spots = next(evidence, (None, iter(())))
+    for row in read_rows(out / RESULTS):
+        if row["status"] != SCORED:
+            continue
+        probabilities = [float(row[f"p_{name}"]) for name in classes]
+        marks = []
+        if path == row["path"]:
+            marks = list(_marks(spots, classes, probabilities))
+            path, spots = next(evidence, (None, iter(())))
+        details = [row[name] for name in ("review", "laterality", "copy_of", "thumbnail")]
+        yield [row["path"], classes.index(row["label"]), probabilities, *details, marks]
+
+
+def _marks(
+    spots: Iterator[dict[str, str]], classes: list[str], probabilities: list[float]
+) -> Iterator[list[Any]]:
+    rank: Counter[int] = Counter()
+    for spot in spots:
+        index = classes.index(spot["class"])
+        rank[index] += 1
+        if probabilities[index] >= REAL_PROBABILITY or rank[index] <= _WEAK_MARKS:
+            numbers = [float(spot[name]) for name in ("thumbnail_x", "thumbnail_y", "x", "y", "strength")]
+            yield [index, *numbers, spot["atoms"]]
+
+
+def _script_safe(row: list[Any]) -> Markup:
+    """JSON in which no file name can close the script element around it."""
+    return Markup(json.dumps(row, separators=(",", ":")).replace("<", "\\u003c"))

@@ -1,0 +1,102 @@
+"""The tables and the record that a screening leaves, written row by row from its journal."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from retina import __version__
+from retina._io import spreadsheet
+from retina._io.files import write_text
+from retina.screening.folder import EVIDENCE, RECORD, RESULTS, WORKBOOK, Folder, thumbnail_name
+from retina.screening.inputs import Entry
+from retina.screening.journal import FORMAT
+from retina.screening.outcome import SCORED, STATUSES, Mark, review_flags
+
+# Names such as 00000001, 1E5 or 3/12, which a spreadsheet reads from any CSV file as numbers or dates.
+_LOOKS_NUMERIC = re.compile(r"\d*\.?\d+([eE]\d+)?|\d+([-/]\d+){1,2}")
+
+
+@dataclass
+class Summary:
+    """What screening.json holds."""
+
+    model: str
+    """The model's digest."""
+    built_in: bool
+    classes: list[str]
+    pseudonymised: bool
+    synthetic_images: bool = False
+    synthetic_model: bool = False
+    statuses: dict[str, int] = field(default_factory=dict)
+    labels: dict[str, int] = field(default_factory=dict)
+    flagged: int = 0
+    copies: int = 0
+    reasons: dict[str, int] = field(default_factory=dict)
+    version: str = __version__
+    format: int = FORMAT
+
+
+def read_summary(out: Path) -> Summary:
+    return Summary(**json.loads((out / RECORD).read_text(encoding="utf-8")))
+
+
+def write_tables(folder: Folder, entries: Sequence[Entry], summary: Summary) -> None:
+    """Write the tables, then `summary` with its counts filled in."""
+    folder.make_way_for({entry.digest for entry in entries if entry.digest})
+    header = ["path", "status", "reason", "label", *(f"p_{name}" for name in summary.classes)]
+    header += ["review", "laterality", "copy_of", "thumbnail"]
+    bom = not all(entry.name.isascii() for entry in entries) or not "".join(header).isascii()
+
+    def results() -> Iterator[list[Any]]:
+        return _result_rows(folder, entries, summary)
+
+    spreadsheet.write_rows(folder.path / RESULTS, header, results(), bom=bom)
+    folder.wrote(RESULTS)
+    spreadsheet.write_rows(
+        folder.path / EVIDENCE, ["path", "class", *Mark._fields[1:]], _evidence_rows(folder, entries), bom=bom
+    )
+    folder.wrote(EVIDENCE)
+    if any(_LOOKS_NUMERIC.fullmatch(entry.name) for entry in entries):
+        spreadsheet.write_sheets(folder.path / WORKBOOK, {"results": chain([header], results())})
+        folder.wrote(WORKBOOK)
+    else:
+        (folder.path / WORKBOOK).unlink(missing_ok=True)
+    write_text(folder.path / RECORD, json.dumps(asdict(summary), indent=2) + "\n")
+
+
+def _result_rows(folder: Folder, entries: Sequence[Entry], summary: Summary) -> Iterator[list[Any]]:
+    summary.statuses, summary.labels = dict.fromkeys(STATUSES, 0), dict.fromkeys(summary.classes, 0)
+    summary.flagged = summary.copies = 0
+    reasons: Counter[str] = Counter()
+    first_with: dict[str, str] = {}
+    for entry in entries:
+        outcome = entry.outcome or folder.journal.outcome(entry.digest or "")
+        summary.statuses[outcome.status] += 1
+        if outcome.status != SCORED or not entry.digest:
+            reasons[outcome.reason] += 1
+            blank = [None] * (len(summary.classes) + 2)
+            yield [entry.name, outcome.status, outcome.reason, *blank, outcome.laterality, None, None]
+            continue
+        flags = review_flags(summary.classes, outcome.label, outcome.probabilities, outcome.unfamiliar)
+        original = first_with.setdefault(entry.digest, entry.name)
+        summary.labels[outcome.label] += 1
+        summary.flagged += bool(flags)
+        summary.copies += original != entry.name
+        yield [
+            *(entry.name, SCORED, None, outcome.label, *outcome.probabilities),
+            *("; ".join(flags), outcome.laterality, original if original != entry.name else None),
+            thumbnail_name(entry.digest),
+        ]
+    summary.reasons = dict(reasons.most_common(20))
+
+
+def _evidence_rows(folder: Folder, entries: Sequence[Entry]) -> Iterator[tuple[Any, ...]]:
+    for entry in entries:
+        if entry.digest:
+            for mark in folder.journal.evidence(entry.digest):
+                yield (entry.name, *mark)

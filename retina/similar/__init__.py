@@ -1,0 +1,1 @@
+"""Finding the labelled cases that look most like a photograph."""

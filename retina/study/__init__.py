@@ -1,0 +1,1 @@
+"""Studies: running, training and evaluating on labelled images."""

@@ -1,0 +1,212 @@
+"""The images of a study: manifests read, every file decoded once into the cache, and copies found."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from retina._parallel.progress import Progress, say
+from retina._parallel.workers import Workers
+from retina.data.check.fingerprints import Fingerprint, copy_groups, examine, unreadable_if_crashed
+from retina.data.columns import kept_as, value_key
+from retina.data.folds import patient_groups
+from retina.data.listing import counted, listing
+from retina.data.manifest import combine, inspect_manifest
+from retina.errors import RetinaError
+from retina.model.cache import Cache
+from retina.model.methods import method_for
+from retina.model.store import SHORT_HASH, Model
+from retina.study.config.schema import Config, DataSettings
+from retina.study.lesion_masks import cache_lesion_masks
+from retina.study.results.record import Exclusion
+
+_TRAINING_ONLY = "Training only"  # the manifest's own columns are all in lower case
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Manifest rows, and the faults found in them before any image was opened."""
+
+    rows: pd.DataFrame
+    problems: list[str]
+    remedy: str
+    filtered: int
+    """How many more rows the config's `where` left out."""
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    rows: pd.DataFrame
+    """The usable rows, with `sha256`, `mask_sha256` and `group` beside the manifest's columns."""
+    excluded: list[Exclusion]
+    notes: list[str]
+    groups: pd.Series
+    """The group of every listed image, usable or not, by the start of its hash."""
+
+    def known_to(self, model: Model) -> pd.Series:
+        """The rows that the model was trained on, with their fellow eyes and copies."""
+        return self.rows["group"].isin(self.groups[self.groups.index.isin(model.training.image_hashes)])
+
+    @property
+    def testable(self) -> pd.Series:
+        return ~self.rows[_TRAINING_ONLY]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(sorted(set(self.rows["label"]), key=lambda name: (name != "normal", name)))
+
+    @property
+    def synthetic(self) -> bool:
+        return bool(self._labelled_by("synthetic").any())
+
+    @property
+    def model_labelled(self) -> list[str]:
+        return sorted(set(self.rows["label"][self._labelled_by("model-labelled")]))
+
+    def _labelled_by(self, word: str) -> pd.Series:
+        return self.rows.get("label_by", pd.Series("", self.rows.index)).str.contains(word, case=False)
+
+
+def list_images(config: Config, data_dir: Path | None) -> Listed:
+    parts = []
+    for data in config.data:
+        folder = config.locate(data.folder, data_dir) if data.folder else data_dir
+        manifest = config.locate(data.manifest)
+        parts.append((manifest, list_manifest(manifest, folder, data)))
+    rows = combine([(manifest, part.rows) for manifest, part in parts])
+    problems = [problem for _, part in parts for problem in part.problems]
+    remedy = " ".join(dict.fromkeys(part.remedy for _, part in parts if part.problems))
+    notes = list(dict.fromkeys(note for _, part in parts for note in part.notes))
+    return Listed(rows, problems, remedy, sum(part.filtered for _, part in parts), notes)
+
+
+def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Listed:
+    found = inspect_manifest(manifest, folder, data.columns, data.labels)
+    chosen = _chosen(found.frame, data.where, manifest)
+    problems = [
+        f"{manifest}, {problem}"
+        for row, problem in zip(found.rows, found.problems, strict=True)
+        if chosen.iloc[row]
+    ]
+    rows = found.frame[chosen].assign(**{_TRAINING_ONLY: data.training_only})
+    # Workers may run in another folder.
+    rows["file"] = [file and os.path.abspath(file) for file in rows["file"]]  # noqa: PTH100 (keeps links)
+    return Listed(rows.reset_index(drop=True), problems, found.remedy, int((~chosen).sum()), found.notes)
+
+
+def load_cohort(config: Config, listed: Listed, cache: Cache, workers: Workers) -> Cohort:
+    cohort = read_images(listed, cache, workers, keep_ungradable=config.study.ungradable == "keep")
+    if "mask_file" in cohort.rows and any(method_for(arm.settings).uses_lesion_masks for arm in config.arms):
+        cohort.rows["mask_sha256"] = cache_lesion_masks(cohort.rows, cache, workers)
+        if lost := int(((cohort.rows["mask"] != "") & (cohort.rows["mask_file"] == "")).sum()):
+            cohort.notes.append(f"{counted(lost, 'lesion mask')} named in the manifest could not be found.")
+    for note in cohort.notes:
+        say(note)
+    return cohort
+
+
+def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradable: bool) -> Cohort:
+    """Raises one error that lists every missing, unlabelled and unreadable row."""
+    rows = listed.rows
+    files = [file for file in dict.fromkeys(rows["file"]) if file]
+    found: dict[str, Fingerprint] = {}
+    with Progress("Reading images", len(files)) as progress:
+        for file, outcome in workers.map(partial(_examine, cache), files):
+            found[file] = unreadable_if_crashed(outcome)
+            progress.advance()
+    _refuse_faults(listed, found)
+
+    # A file listed for testing and for training only is tested.
+    repeated = rows.sort_values(_TRAINING_ONLY, kind="stable").duplicated("file").sort_index()
+    excluded, usable, kept_ungradable = [], [], 0
+    for path, label, file, again in zip(rows["path"], rows["label"], rows["file"], repeated, strict=True):
+        image = found[file]
+        refused = image.status == "ungradable" and not (keep_ungradable and image.size)
+        if again:
+            excluded.append(
+                Exclusion(path=path, label=label, stage="listed twice", reason="It is used once.")
+            )
+        elif refused:
+            excluded.append(Exclusion(path=path, label=label, stage="ungradable", reason=image.reason))
+        usable.append(not (again or refused))
+        kept_ungradable += usable[-1] and image.status == "ungradable"
+    if not any(usable):
+        raise RetinaError(
+            f"Every image is ungradable:\n{listing([f'{e.path}: {e.reason}' for e in excluded])}"
+        )
+
+    images = [found[file] for file in rows["file"]]
+    groups = patient_groups(rows, copy_groups(images))
+    if kept_ungradable and "gradable" not in rows:  # so that the report can show them as a subgroup
+        rows = rows.assign(gradable=["yes" if image.status == "ok" else "no" for image in images])
+    rows = rows.assign(sha256=[image.sha256 for image in images], mask_sha256="", group=groups)[usable]
+    notes = listed.notes + _notes(rows, kept_ungradable, listed.filtered)
+    by_hash = pd.Series(groups, [image.sha256[:SHORT_HASH] for image in images])
+    return Cohort(rows.assign(path=_distinct_paths(rows)).reset_index(drop=True), excluded, notes, by_hash)
+
+
+def _chosen(frame: pd.DataFrame, where: Mapping[str, Sequence[str]], manifest: Path) -> pd.Series:
+    chosen = pd.Series(True, frame.index)
+    for heading, values in where.items():
+        if kept_as(heading) not in frame:
+            raise RetinaError(
+                f"{manifest}: `where` names the column '{heading}', but there is none. Correct it."
+            )
+        cells = frame[kept_as(heading)].map(value_key)
+        if absent := [value for value in values if value_key(value) not in set(cells)]:
+            raise RetinaError(
+                f"{manifest}: no row has {heading} '{absent[0]}'. Correct `where` in the config."
+            )
+        chosen &= cells.isin([value_key(value) for value in values])
+    if not chosen.any():
+        raise RetinaError(f"{manifest}: no row meets every condition under `where`. Loosen them.")
+    return chosen
+
+
+def _examine(cache: Cache, file: str) -> Fingerprint:
+    fingerprint, field = examine(file, cache.field_size)
+    if field is not None:
+        cache.write_field(fingerprint.sha256, field)
+    return fingerprint
+
+
+def _refuse_faults(listed: Listed, found: Mapping[str, Fingerprint]) -> None:
+    rows = listed.rows[listed.rows["file"] != ""]
+    problems = listed.problems + [
+        f"{path}: {found[file].reason}"
+        for path, file in zip(rows["path"], rows["file"], strict=True)
+        if found[file].status == "unreadable"
+    ]
+    labels = rows[rows["label"] != ""].drop_duplicates(["file", "label"])
+    problems += [
+        f"{same['path'].iloc[0]}: listed as {' and as '.join(same['label'])}"
+        for _, same in labels[labels.duplicated("file", keep=False)].groupby("file")
+    ]
+    if problems:
+        remedy = listed.remedy if listed.problems else "Correct these rows or delete them."
+        raise RetinaError(f"{counted(len(problems), 'row')} cannot be used:\n{listing(problems)}\n{remedy}")
+
+
+def _notes(rows: pd.DataFrame, kept_ungradable: int, filtered: int) -> list[str]:
+    notes = []
+    if filtered:
+        notes.append(f"Not selected by the config's row filter: {counted(filtered, 'row')}.")
+    if kept_ungradable:
+        notes.append(
+            f"Kept in, though screening would refuse them as ungradable: {counted(kept_ungradable, 'image')}."
+        )
+    if unknown := int((rows["patient"] == "").sum()):
+        notes.append(
+            f"Without a patient id, and so taken to be of different patients: {counted(unknown, 'image')}."
+        )
+    return notes
+
+
+def _distinct_paths(rows: pd.DataFrame) -> pd.Series:
+    """Two manifests may call different files by one name."""
+    turn = rows.groupby("path").cumcount()
+    return rows["path"].where(turn == 0, rows["path"] + " (" + (turn + 1).astype(str) + ")")

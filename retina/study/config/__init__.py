@@ -1,0 +1,1 @@
+"""A study's config, from typed text to validated settings."""

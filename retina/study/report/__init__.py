@@ -1,0 +1,1 @@
+"""A results folder to its page, tables, figures and methods text."""

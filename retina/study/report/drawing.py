@@ -1,0 +1,100 @@
+"""The look that all figures share, and saving them as vectors."""
+
+import math
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from retina._io.files import replacing
+
+WIDTH = 7.2
+"""Inches: the two columns of a journal's page."""
+GREY = "#6b7280"
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito
+_MARKERS, _DASHES = "os^Dv", ("-", "--", "-.", ":")
+_STYLE = {
+    "font.size": 8.5,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e5e7eb",
+    "lines.linewidth": 1.3,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "text.parse_math": False,  # A $ in a user's name for a class is a dollar sign.
+    "svg.fonttype": "none",  # Text stays editable, and the reader's fonts cover every script.
+    "svg.hashsalt": "retina",  # With no date either, redrawing gives the same bytes.
+    "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
+}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    figure: Figure
+    caption: str
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # Only the PDF lacks it, as the docs say.
+        yield
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """Colours that colour-blind readers can tell apart, with markers for print in grey."""
+    return {
+        "color": _COLOURS[number % len(_COLOURS)],
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "linestyle": _DASHES[number // len(_COLOURS) % len(_DASHES)],
+    }
+
+
+def wrapped(text: str, width: int) -> str:
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return textwrap.fill(printable, width)
+
+
+def panels(count: int, across: int) -> tuple[Figure, list[Axes]]:
+    """About square panels, of which `across` fill the page's width."""
+    side, columns, rows = WIDTH / across, min(count, across), math.ceil(count / across)
+    figure = Figure((side * columns + 0.5 * (columns < across), side * rows + 0.1))
+    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+
+
+def legend_above(figure: Figure, lines: Sequence[Line2D], names: Sequence[str]) -> None:
+    labels = [wrapped(name, 60) for name in names]
+    entry_width = 0.6 + 0.07 * min(60, max(map(len, names)))
+    columns = max(1, min(len(names), int(figure.get_figwidth() / entry_width)))
+    columns = math.ceil(len(names) / math.ceil(len(names) / columns))  # Rows of equal length.
+    figure.legend(lines, labels, loc="outside upper center", ncols=columns)
+    text_lines = sum(label.count("\n") + 1 for label in labels)
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.18 * math.ceil(text_lines / columns))
+
+
+def save(drawing: Drawing, folder: Path, caveats: Sequence[str]) -> bytes:
+    """Write the PDF and the SVG, which is returned. The caveats go in small print, so no copy loses them."""
+    figure = drawing.figure
+    if caveats:
+        small_print = wrapped(" ".join(caveats), int(figure.get_figwidth() * 19))
+        figure.supxlabel(small_print, x=0.01, ha="left", fontsize=6.5, color=GREY)
+        figure.set_figheight(figure.get_figheight() + 0.12 * (small_print.count("\n") + 2))
+    svg = folder / f"{drawing.name}.svg"
+    with replacing(svg) as scratch:
+        figure.savefig(scratch, metadata={"Date": None})
+    figure.set_layout_engine("none")  # Laying out is most of the cost, and is done.
+    with replacing(svg.with_suffix(".pdf")) as scratch:
+        figure.savefig(scratch, metadata={"CreationDate": None})
+    return svg.read_bytes()

@@ -1,0 +1,64 @@
+"""A study's outcome in a few lines, and the caveats that must travel with its figures."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from retina.evaluation.metrics import OVERALL
+from retina.study.results.analysis import Findings
+from retina.study.results.record import Record
+
+UNDEFINED = "undefined"
+
+
+@dataclass(frozen=True)
+class Summary:
+    lines: list[str]
+    warning: str | None
+    """What the shortcut audit found, if it fired."""
+
+
+def summarise(record: Record, metrics: pd.DataFrame, findings: Findings) -> Summary:
+    overall = metrics[metrics["class"] == OVERALL].set_index(["arm", "metric"])
+    rows = [("Arm", "Balanced accuracy, %", "Mean AUC")] + [
+        (
+            arm.name,
+            with_interval(overall.loc[arm.name, "balanced_accuracy"], percent),
+            with_interval(overall.loc[arm.name, "mean_auc"], fraction),
+        )
+        for arm in record.arms
+    ]
+    width = max(len(row[0]) for row in rows)
+    lines = [f"{name:{width}}  {accuracy:22}  {auc}" for name, accuracy, auc in rows]
+    lines.append("In brackets: 95% intervals from resampling patients.")
+    stages = Counter(row.stage for row in record.excluded)
+    if stages:
+        lines.append(f"Images left out: {', '.join(f'{count} {stage}' for stage, count in stages.items())}.")
+    verdict = findings.audit
+    return Summary(lines + data_caveats(record), verdict.message if verdict and verdict.fired else None)
+
+
+def data_caveats(record: Record) -> list[str]:
+    synthetic = ["The images are synthetic: these figures say nothing about accuracy on real eyes."]
+    model_labelled = [
+        f"The class “{name}” is partly model-labelled: a model made some of its labels."
+        for name in record.model_labelled
+    ]
+    return record.cautions + synthetic * record.synthetic + model_labelled
+
+
+def percent(value: float) -> str:
+    return UNDEFINED if math.isnan(value) else f"{100 * value:z.1f}"
+
+
+def fraction(value: float) -> str:
+    return UNDEFINED if math.isnan(value) else f"{value:z.3f}"
+
+
+def with_interval(row: Mapping[str, float], show: Callable[[float], str], column: str = "value") -> str:
+    if math.isnan(row["ci_low"]):
+        return show(row[column])
+    return f"{show(row[column])} ({show(row['ci_low'])} to {show(row['ci_high'])})"

@@ -1,0 +1,145 @@
+"""A study from config to results: every arm on the same folds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from retina._parallel.progress import say
+from retina._parallel.workers import Workers
+from retina.data.columns import kept_as
+from retina.data.folds import Fold
+from retina.data.listing import counted
+from retina.errors import RetinaError
+from retina.model.methods import method_for
+from retina.study.cohort import Cohort, list_images, load_cohort
+from retina.study.collect import arm_outcome, nested_outcome, write_study
+from retina.study.config.schema import Config
+from retina.study.config.text import nearest
+from retina.study.fitting import Stopwatch, run_jobs
+from retina.study.folder import StudyFolder
+from retina.study.jobs import Job, plan_jobs
+from retina.study.nested import Selection, nested_families
+from retina.study.protocols import make_folds
+from retina.study.results.record import Analysis, Protocol, Record, installed_versions
+from retina.study.results.summary import Summary
+from retina.study.saved_dictionaries import cache_saved, refuse_seen, resolve_saved
+
+_LIBRARIES = {"dinov2": ("torch", "transformers"), "resnet18": ("torch", "timm")}
+
+
+def run_study(
+    config: Config,
+    out: Path,
+    data_dir: Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Summary:
+    """Write the predictions and statistics to `out`, carrying on from whatever an earlier run left there."""
+    config, saved = resolve_saved(config)
+    for arm in config.arms:
+        method_for(arm.settings).check_available()
+    listed = list_images(config, data_dir)
+    analysis = _checked_analysis(config, listed.rows)
+    folder, timed = StudyFolder(Path(out), config.resolved(), config.study.field_size), Stopwatch()
+
+    with folder.working(), Workers(jobs, scheduler) as workers:
+        with timed("reading"):
+            cohort = load_cohort(config, listed, folder.cache, workers)
+        rows, folds = cohort.rows, make_folds(cohort, config.study)
+        tested = rows.iloc[np.unique(np.concatenate([fold.test for fold in folds]))]
+        refuse_seen(saved.values(), cohort, tested.index)
+        planned = _plan(config, cohort, folds)
+        folder.claim(rows, [job.key for job in planned[config.arms[0].name]])
+        say(f"Arms: {len(config.arms)}. Folds: {len(folds)}. Images to test: {len(tested):,}.")
+        notes = _fold_notes(folds, len(rows) - len(tested))
+        for note in notes:
+            say(note)
+
+        sweeps = nested_families(config)
+        selections = {
+            name: [
+                Selection([planned[arm.name][at] for arm in arms], rows.iloc[fold.train])
+                for at, fold in enumerate(folds)
+            ]
+            for name, arms in sweeps.items()
+        }
+        everything = [job for by_fold in planned.values() for job in by_fold]
+        everything += [
+            job for by_fold in selections.values() for selection in by_fold for job in selection.jobs
+        ]
+        cache_saved(saved, everything, folder.cache)
+        run_jobs(everything, folder.cache, folder.checkpoints, workers, timed)
+
+        outcomes = [arm_outcome(arm, planned[arm.name], folds, folder) for arm in config.arms]
+        for name, arms in sweeps.items():
+            winners = [arms[selection.winner(folder.checkpoints)] for selection in selections[name]]
+            outcomes.append(nested_outcome(name, winners, planned, folds))
+        libraries = {name for arm in config.arms for name in _LIBRARIES.get(arm.settings.method, ())}
+        record = Record(
+            title=config.title,
+            classes=list(cohort.classes),
+            protocol=Protocol(
+                kind=config.study.protocol,
+                folds=len(folds) // config.study.repeats,
+                repeats=config.study.repeats,
+            ),
+            arms=[outcome.arm for outcome in outcomes],
+            seed=config.study.seed,
+            analysis=analysis,
+            config=config.resolved(),
+            versions=installed_versions(*sorted(libraries)),
+            excluded=cohort.excluded,
+            synthetic=cohort.synthetic,
+            model_labelled=cohort.model_labelled,
+            notes=[*config.study.notes, *cohort.notes, *notes],
+            seconds=timed.seconds,
+        )
+        return write_study(folder, record, outcomes, rows, folds, tested, workers)
+
+
+def _checked_analysis(config: Config, rows: pd.DataFrame) -> Analysis:
+    """The [statistics] table, checked now so that a slip in it does not surface after hours of work."""
+    analysis, names = config.statistics, [*(arm.name for arm in config.arms), *nested_families(config)]
+    if analysis.reference is not None and analysis.reference not in names:
+        raise RetinaError(
+            f"{config.path}: the reference '{analysis.reference}' is not an arm. "
+            f"Did you mean '{nearest(analysis.reference, names)}'?"
+        )
+    if analysis.subgroups is None:
+        return analysis
+    subgroups = [kept_as(heading) for heading in analysis.subgroups]
+    if absent := [name for name in subgroups if name not in rows]:
+        raise RetinaError(
+            f"{config.path}: the manifest has no column '{absent[0]}' to make subgroups by. "
+            f"Did you mean '{nearest(absent[0], list(rows))}'?"
+        )
+    return analysis.model_copy(update={"subgroups": subgroups})
+
+
+def _plan(config: Config, cohort: Cohort, folds: Sequence[Fold]) -> dict[str, list[Job]]:
+    """Each arm's job in each fold."""
+    rows, study, settings = cohort.rows, config.study, [arm.settings for arm in config.arms]
+    by_fold = []
+    for fold in folds:
+        train = rows.iloc[fold.train]
+        if absent := set(cohort.classes) - set(train["label"]):
+            raise RetinaError(
+                f"Fold {fold.name} has no '{min(absent)}' image left to train on. "
+                "Add images of that class from more patients, or leave it out with `where`."
+            )
+        by_fold.append(
+            plan_jobs(settings, train, rows.iloc[fold.test], cohort.classes, study.seed, study.field_size)
+        )
+    return {arm.name: [jobs[at] for jobs in by_fold] for at, arm in enumerate(config.arms)}
+
+
+def _fold_notes(folds: Sequence[Fold], untested: int) -> list[str]:
+    notes = list(dict.fromkeys(fold.note for fold in folds if fold.note))
+    if untested:
+        notes.append(
+            f"Used for training only: {counted(untested, 'further image')}, each left out of any fold that "
+            "tests the same patient or a copy of it."
+        )
+    return notes

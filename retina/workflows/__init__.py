@@ -1,1 +1,0 @@
-"""Study, training and screening: the one place that owns workers, caching and resuming."""

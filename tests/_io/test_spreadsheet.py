@@ -1,0 +1,47 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from retina._io import spreadsheet
+
+NAMES = [
+    "=1+1",
+    "+a",
+    "-a",
+    "@a",
+    " =a",
+    "\t=a",
+    "a;=b",
+    "'=a",
+    "007",
+    "NA",
+    "",
+    "眼底 é",
+    'a,"b"\nc',
+    "a\rb",
+]
+
+
+@settings(max_examples=300)
+@given(st.text("=+-@' ;\t\r\na"))
+def test_protected_text_is_no_formula_and_is_restored_exactly(text):
+    protected = spreadsheet.protect(text)
+    assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in protected.split(";"))
+    assert spreadsheet.restore(protected) == text
+
+
+def test_a_table_survives_csv(tmp_path):
+    table = pd.DataFrame({"path": NAMES, "=p": [np.nan, *np.linspace(-1, 1, len(NAMES) - 1)], "fold": -1})
+    spreadsheet.write_csv(tmp_path / "t.csv", table)
+    read = spreadsheet.read_csv(tmp_path / "t.csv", text=["path"])
+    pd.testing.assert_frame_equal(read, table, check_exact=True)
+
+
+def test_xlsx_cells_are_text_or_numbers_and_never_formulas(tmp_path):
+    table = pd.DataFrame({"path": ["=1+1", "007", "a\x01"], "p": [0.5, np.nan, -1]})
+    spreadsheet.write_xlsx(tmp_path / "t.xlsx", {"a/b": table})
+    sheet = openpyxl.load_workbook(tmp_path / "t.xlsx").active
+    assert list(sheet.values) == [("path", "p"), ("=1+1", 0.5), ("007", None), ("a\ufffd", -1)]
+    assert {cell.data_type for cell in sheet["A"]} == {"s"}

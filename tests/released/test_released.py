@@ -1,0 +1,58 @@
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import retina
+from retina.study.config.schema import load_config
+from retina.study.report.page import write_report
+
+RELEASE = Path(__file__).parent / "0.1.0"
+SCORES = ["p_normal", "p_drusen", "p_exudates"]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    folder = shutil.copytree(RELEASE, tmp_path / "stored")
+    key = folder / "screening-key.csv"
+    key.write_bytes(key.read_bytes().replace(b"PHOTOS", bytes(folder / "photos")))
+    return folder
+
+
+@pytest.mark.parametrize("name", ["ksvd", "bow", "supervised", "blind", "dinov2"])
+def test_a_stored_model_gives_the_same_scores(name):
+    if name == "dinov2":
+        pytest.importorskip("transformers")
+    expected = pd.read_csv(RELEASE / "scores.csv").query("model == @name")
+    found = retina.screen(RELEASE / "photos", model=RELEASE / "models" / f"{name}.retina", jobs=1, quiet=True)
+    assert list(found["label"]) == list(expected["label"])
+    # Processors round float32 differently, and bfloat16 far more so.
+    tolerance = 0.05 if name == "dinov2" else 2e-3
+    assert found[SCORES].to_numpy() == pytest.approx(expected[SCORES].to_numpy(), abs=tolerance)
+
+
+def test_a_stored_config_loads():
+    assert [arm.name for arm in load_config(RELEASE / "study.toml").arms] == ["ksvd", "bow", "lesion-blind"]
+
+
+def test_stored_results_give_the_same_tables(stored):
+    write_report(stored / "results")
+    assert (stored / "results/tables/tables.md").read_text("utf-8") == (RELEASE / "tables.md").read_text(
+        "utf-8"
+    )
+
+
+def test_a_stored_screening_keeps_its_pseudonyms_and_scores(stored):
+    before = pd.read_csv(RELEASE / "screening/results.csv")
+    after = retina.screen(
+        stored / "photos",
+        out=stored / "screening",
+        model=stored / "models/supervised.retina",
+        pseudonymise=True,
+        jobs=1,
+        quiet=True,
+    )
+    assert list(after["path"]) == list(before["path"])
+    assert after[SCORES].to_numpy() == pytest.approx(before[SCORES].to_numpy(), abs=2e-3)
+    assert len(pd.read_csv(stored / "screening-key.csv")) == len(before)

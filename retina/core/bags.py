@@ -1,6 +1,7 @@
 """Classifying bags of descriptors: stacked soft-threshold codes, log-average pooling and a linear layer."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +49,10 @@ class Batch(NamedTuple):
     def split(self, rows: np.ndarray) -> list[np.ndarray]:
         """Views of each bag's share of `rows`."""
         ends = np.cumsum(self.counts).tolist()
-        return [rows[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        return [rows[start:end] for start, end in pairwise([0, *ends])]
 
     def means(self, codes: np.ndarray) -> np.ndarray:
+        """(n_bags, n_atoms). A matrix product is faster than `mean` down the rows."""
         return np.stack([np.full(len(part), 1 / len(part), part.dtype) @ part for part in self.split(codes)])
 
     def shift(self, offsets: np.ndarray, gains: np.ndarray) -> None:
@@ -68,20 +70,20 @@ class BagClassifier(NamedTuple):
     bias: np.ndarray
 
     def parameters(self) -> list[np.ndarray]:
-        return [array for stack in self.stacks for layer in stack for array in layer] + [
-            self.weights,
-            self.bias,
-        ]
+        """Each layer's atoms and thresholds, set after set, then the weights and the bias."""
+        of_layers = [array for stack in self.stacks for layer in stack for array in layer]
+        return [*of_layers, self.weights, self.bias]
 
     def trace(self, batches: Sequence[Batch]) -> "Trace":
         """Classify bags given as one batch for each descriptor set."""
-        signals = []
+        signals, means = [], []
         for stack, batch in zip(self.stacks, batches, strict=True):
-            signals.append([batch.rows])
+            levels = [batch.rows]
             for layer in stack:
-                signals[-1].append(layer.encode(signals[-1][-1]))
-        means = np.hstack([batch.means(codes[-1]) for batch, codes in zip(batches, signals, strict=True)])
-        return Trace(self, batches, signals, means + _FLOOR)
+                levels.append(layer.encode(levels[-1]))
+            signals.append(levels)
+            means.append(batch.means(levels[-1]))
+        return Trace(self, batches, signals, np.hstack(means) + _FLOOR)
 
 
 class Trace(NamedTuple):
@@ -125,7 +127,9 @@ class Trace(NamedTuple):
             of_stack: list[np.ndarray] = []
             for depth in reversed(range(len(stack))):
                 slope *= signals[depth + 1] > 0
-                of_stack[:0] = [slope.T @ signals[depth], -(np.ones(len(slope), slope.dtype) @ slope)]
+                of_atoms = slope.T @ signals[depth]
+                of_thresholds = -(np.ones(len(slope), slope.dtype) @ slope)
+                of_stack = [of_atoms, of_thresholds, *of_stack]
                 if depth:
                     slope = slope @ stack[depth].atoms
             gradients += of_stack
@@ -134,6 +138,7 @@ class Trace(NamedTuple):
 
     def _spread(self, by_mean: np.ndarray, number: int) -> np.ndarray:
         """From a factor on each bag's means to the factor on the codes of each descriptor of one set."""
-        widths, counts = [codes[-1].shape[1] for codes in self.signals], self.batches[number].counts
-        part = by_mean[:, sum(widths[:number]) : sum(widths[: number + 1])]
+        widths = [len(stack[-1].atoms) for stack in self.classifier.stacks]
+        start, counts = sum(widths[:number]), self.batches[number].counts
+        part = by_mean[:, start : start + widths[number]]
         return np.repeat(part / counts[:, None].astype(part.dtype), counts, axis=0)

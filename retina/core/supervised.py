@@ -1,12 +1,13 @@
 """A dictionary refined with one label for each bag of descriptors."""
 
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,7 +25,7 @@ _LEAST_SPREAD = 0.35  # of the median: a feature that is nearly always zero must
 _WARM_UP = 0.15
 
 
-class SupervisedDictionary(ClassifierMixin, BaseEstimator):
+class SupervisedDictionary(ClassifierMixin, TransformerMixin, BaseEstimator):
     """Minimise the cross-entropy of a linear classifier on pooled codes, over atoms, thresholds and weights.
 
     A descriptor x is coded as max(0, Dx - b), and a further dictionary may code those codes. A bag is the
@@ -36,21 +37,45 @@ class SupervisedDictionary(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_components
+    n_components : sequence of int, default=(64, 32)
         Atoms of each stacked dictionary.
-    n_steps, batch_size
-        Updates, and the bags drawn for each.
-    learning_rate, weight_decay
-        The peak of a one-cycle schedule, and the decoupled decay.
-    offset_noise
+    n_steps : int, default=800
+        Updates.
+    batch_size : int, default=32
+        Bags drawn for each update.
+    learning_rate : float, default=0.01
+        The peak of a one-cycle schedule.
+    weight_decay : float, default=0.2
+        AdamW's decoupled decay.
+    offset_noise : float, default=0.1
         In training, all descriptors of a bag move by one random offset of this many standard deviations,
         which imitates a change of instrument.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting atoms, the batches and the noise.
 
     Attributes
     ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     classifier_ : BagClassifier
         Plain arrays that act on descriptors as given.
-    loss_ : (n_steps,)
+    loss_ : ndarray of shape (n_steps,)
+        The cross-entropy of each batch.
+
+    Examples
+    --------
+    Two descriptors in twenty set the second class apart.
+
+    >>> import numpy as np
+    >>> from retina.core import SupervisedDictionary
+    >>> bags = np.random.default_rng(0).normal(size=(44, 20, 4))
+    >>> y = np.array(["clear", "spotted"] * 22)
+    >>> bags[y == "spotted", :2, 0] += 10
+    >>> model = SupervisedDictionary((8,), n_steps=100, random_state=0).fit(bags[:40], y[:40])
+    >>> model.predict(bags[40:]).tolist()
+    ['clear', 'spotted', 'clear', 'spotted']
+    >>> model.transform(bags[40:]).shape
+    (4, 8)
     """
 
     def __init__(
@@ -79,26 +104,38 @@ class SupervisedDictionary(ClassifierMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         vary: Callable[[int, np.random.Generator], Bag] | None = None,
     ) -> Self:
-        """Bags are drawn in proportion to `sample_weight`; by default every class is drawn equally often.
+        """Learn the dictionaries and the classifier.
 
-        `vary(index, rng)`, if given, returns a random variant of a bag to train on in its place.
+        Parameters
+        ----------
+        bags : sequence of n_bags bags
+            Each a matrix (n_descriptors, n_features), or a tuple of them.
+        y : array-like of shape (n_bags,)
+            The label of each bag.
+        sample_weight : array-like of shape (n_bags,), default=None
+            Bags are drawn in proportion to it. By default every class is drawn equally often.
+        vary : callable, default=None
+            `vary(index, rng)` returns a random variant of a bag to train on in its place.
+
+        Returns
+        -------
+        self : SupervisedDictionary
+            Fitted.
         """
         self.classes_, labels = np.unique(np.asarray(y), return_inverse=True)
         if labels.shape != (len(bags),) or len(self.classes_) < 2:
             raise ValueError("y must hold one label for each bag, and at least two classes.")
-        chances = (
-            1 / np.bincount(labels)[labels] if sample_weight is None else np.asarray(sample_weight, float)
-        )
+        balanced = 1 / np.bincount(labels)[labels]
+        chances = balanced if sample_weight is None else np.asarray(sample_weight, float)
         if chances.shape != labels.shape or not (chances >= 0).all() or not 0 < chances.sum() < np.inf:
             raise ValueError("sample_weight must hold one finite weight of at least 0 for each bag.")
         check_count(np.size(self.n_components), "The length of n_components")
         _check_bags(bags)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        n_steps, batch_size = (
-            check_count(self.n_steps, "n_steps", 0),
-            check_count(self.batch_size, "batch_size"),
-        )
-        noise, peak = (check_amount(getattr(self, name), name) for name in ("offset_noise", "learning_rate"))
+        n_steps = check_count(self.n_steps, "n_steps", least=0)
+        batch_size = check_count(self.batch_size, "batch_size")
+        noise = check_amount(self.offset_noise, "offset_noise")
+        peak_rate = check_amount(self.learning_rate, "learning_rate")
 
         def batches_of(rows: np.ndarray) -> list[Batch]:
             return Batch.of([vary(row, rng) if vary else bags[row] for row in rows])
@@ -111,18 +148,19 @@ class SupervisedDictionary(ClassifierMixin, BaseEstimator):
                 self._first_stack((batch.rows - centre) / spread, rng)
                 for batch, (centre, spread) in zip(start, scales, strict=True)
             ]
-            shape = (len(self.classes_), sum(len(stack[-1].atoms) for stack in stacks))
-            model = BagClassifier(stacks, np.zeros(shape, np.float32), np.zeros(shape[0], np.float32))
+            n_pooled = sum(len(stack[-1].atoms) for stack in stacks)
+            weights = np.zeros((len(self.classes_), n_pooled), np.float32)
+            model = BagClassifier(stacks, weights, bias=np.zeros(len(weights), np.float32))
             optimiser = Adam(model.parameters(), check_amount(self.weight_decay, "weight_decay"))
             self.loss_ = np.zeros(n_steps)
             for step, rows in enumerate(rng.choice(len(bags), (n_steps, batch_size), p=chances)):
                 batches = batches_of(rows)
                 for batch, (centre, spread) in zip(batches, scales, strict=True):
-                    batch.shift(
-                        noise * spread * rng.standard_normal((batch_size, len(centre))) - centre, 1 / spread
-                    )
+                    offsets = noise * spread * rng.standard_normal((batch_size, len(centre)))
+                    batch.shift(offsets - centre, gains=1 / spread)
                 self.loss_[step], gradients = model.trace(batches).loss(labels[rows])
-                optimiser.step(gradients, peak * _one_cycle(step / n_steps))
+                optimiser.step(gradients, peak_rate * _one_cycle(step / n_steps))
+        # Fold the standardisation into the first dictionaries, so that they take descriptors as given.
         for stack, (centre, spread) in zip(stacks, scales, strict=True):
             atoms = stack[0].atoms / spread
             stack[0] = Layer(atoms, stack[0].thresholds + atoms @ centre)
@@ -130,7 +168,18 @@ class SupervisedDictionary(ClassifierMixin, BaseEstimator):
         return self
 
     def transform(self, bags: Sequence[Bag]) -> np.ndarray:
-        """(n_bags, n_pooled) pooled codes."""
+        """Code each bag and pool its codes.
+
+        Parameters
+        ----------
+        bags : sequence of n_bags bags
+            With the kinds and widths of descriptor that `fit` saw.
+
+        Returns
+        -------
+        pooled : float32 ndarray of shape (n_bags, n_kinds * n_components[-1])
+            The classifier's input: 0 where an atom never fires.
+        """
         check_is_fitted(self)
         _check_bags(bags, [stack[0].atoms.shape[1] for stack in self.classifier_.stacks])
         parts = (bags[start : start + self.batch_size] for start in range(0, len(bags), self.batch_size))
@@ -143,11 +192,16 @@ class SupervisedDictionary(ClassifierMixin, BaseEstimator):
         probabilities = self.predict_proba(bags)
         return self.classes_[probabilities.argmax(axis=1)]
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
     def _first_stack(self, signals: np.ndarray, rng: np.random.Generator) -> list[Layer]:
         signals = signals[rng.permutation(len(signals))[:_START_ROWS]]
         stack = []
         for wanted in np.atleast_1d(self.n_components):
-            n_atoms = -(-check_count(wanted, "n_components") // 2)
+            n_atoms = ceil(check_count(wanted, "n_components") / 2)  # Each is used in both signs.
             learner = KSVD(n_atoms, min(3, n_atoms), max_iter=5, random_state=rng.integers(2**31), n_jobs=1)
             atoms = learner.fit(signals - signals.mean(axis=0)).components_
             atoms = np.vstack([atoms, -atoms])[:wanted]
@@ -172,7 +226,10 @@ def _check_bags(bags: Sequence[Bag], widths: list[int] | None = None) -> None:
 
 def _centre_and_spread(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spread = rows.std(axis=0)
-    return rows.mean(axis=0), np.maximum(spread, _LEAST_SPREAD * np.median(spread) or spread.max() or 1)
+    floor = _LEAST_SPREAD * np.median(spread)
+    if floor == 0:  # Most features are constant, or all.
+        floor = spread.max() or 1
+    return rows.mean(axis=0), np.maximum(spread, floor)
 
 
 def _one_cycle(progress: float) -> float:

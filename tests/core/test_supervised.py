@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import get_tags
 
 from retina.core import SupervisedDictionary
 from retina.core.bags import BagClassifier, Batch, Layer
@@ -91,3 +94,15 @@ def test_constant_descriptors_give_even_odds():
     bags = [np.ones((4, 3))] * 6
     model = SupervisedDictionary((4,), n_steps=30, random_state=0).fit(bags, [0, 1] * 3)
     np.testing.assert_allclose(model.predict_proba(bags), 0.5, atol=0.1)
+
+
+def test_it_is_a_transformer_as_well_as_a_classifier():
+    rng = np.random.default_rng(0)
+    (bags, y), (unseen, truth) = needles(rng), needles(rng)
+    model = SupervisedDictionary((16,), n_steps=100, random_state=0)
+    assert is_classifier(model)
+    pooled = clone(model).fit_transform(bags, y)
+    assert get_tags(model).transformer_tags.preserves_dtype == [pooled.dtype.name]
+    pipeline = make_pipeline(model, LogisticRegression()).fit(bags, y)
+    np.testing.assert_array_equal(model.transform(bags), pooled)
+    assert pipeline.score(unseen, truth) > 0.9

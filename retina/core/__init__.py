@@ -1,4 +1,7 @@
-"""Matrices only: coders, dictionary learners and decompositions. Samples and atoms are rows."""
+"""Matrices only: coders, dictionary learners and decompositions. Samples and atoms are rows.
+
+Unlike in scikit-learn, `n_jobs=None` means every core that the process may use. So does -1; -2 spares one.
+"""
 
 import lazy_loader
 

@@ -12,7 +12,29 @@ from retina.core.simd import full, lanes, load, wide
 
 
 def hard_assign(X: ArrayLike, atoms: ArrayLike, *, n_jobs: int | None = None) -> csr_array:
-    """CSR (n_samples, n_atoms) with a 1 at each signal's nearest atom."""
+    """Give each signal's whole vote to its nearest atom.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Signals. float32 is coded in float32, anything else in float64.
+    atoms : array-like of shape (n_atoms, n_features)
+        The words, compared by Euclidean distance.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Returns
+    -------
+    codes : csr_array of shape (n_samples, n_atoms)
+        A single 1 in each row.
+
+    Examples
+    --------
+    >>> from retina.core import hard_assign
+    >>> hard_assign([[1, 1], [9, 2]], atoms=[[0, 0], [10, 0], [0, 10]]).toarray()
+    array([[1., 0., 0.],
+           [0., 1., 0.]])
+    """
     X, atoms = matching_precision(X, atoms)
     return AssignmentCoder(atoms)(X, n_jobs)
 
@@ -25,17 +47,68 @@ def soft_assign(
     sigma: float | None = None,
     n_jobs: int | None = None,
 ) -> csr_array:
-    """CSR (n_samples, n_atoms): weights `exp(-distance² / 2 sigma²)` on the nearest atoms, summing to 1.
+    """Share each signal's vote among its nearest atoms, in proportion to `exp(-distance² / 2 sigma²)`.
 
-    `sigma` defaults to half the median distance from an atom to its nearest neighbour.
     Liu, Wang and Liu, "In defense of soft-assignment coding", 2011.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Signals. float32 is coded in float32, anything else in float64.
+    atoms : array-like of shape (n_atoms, n_features)
+        The words, compared by Euclidean distance.
+    n_neighbors : int, default=5
+        Atoms that share a signal's vote.
+    sigma : float, default=None
+        The weights' width. By default half the median distance from an atom to its nearest neighbour.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Returns
+    -------
+    codes : csr_array of shape (n_samples, n_atoms)
+        Each row sums to 1.
+
+    Examples
+    --------
+    >>> from retina.core import soft_assign
+    >>> soft_assign([[4, 0]], atoms=[[0, 0], [10, 0], [0, 10]], n_neighbors=2).toarray().round(2)
+    array([[0.6, 0.4, 0. ]])
     """
     X, atoms = matching_precision(X, atoms)
     return AssignmentCoder(atoms, n_neighbors, sigma=sigma)(X, n_jobs)
 
 
 class AssignmentCoder(Coder):
-    """`hard_assign` (one neighbour) or `soft_assign` for many batches."""
+    """`hard_assign` (one neighbour) or `soft_assign` for many batches.
+
+    Call it as `coder(X, n_jobs=1)` for CSR codes of shape (n_samples, n_atoms).
+
+    Parameters
+    ----------
+    atoms : array-like of shape (n_atoms, n_features)
+        The words, compared by Euclidean distance.
+    n_neighbors : int, default=1
+        Atoms that share a signal's vote.
+    sigma : float, default=None
+        The weights' width. By default half the median distance from an atom to its nearest neighbour.
+
+    Attributes
+    ----------
+    atoms : ndarray of shape (n_atoms, n_features)
+        In float32 if given so, else in float64. Signals are coded in this precision.
+    sigma : float
+        The width in use. It has no effect with one neighbour.
+
+    Examples
+    --------
+    A histogram of words:
+
+    >>> from retina.core import AssignmentCoder
+    >>> coder = AssignmentCoder([[0, 0], [10, 0], [0, 10]])
+    >>> coder([[1, 1], [9, 2], [8, 0]]).sum(axis=0)
+    array([1., 2., 0.])
+    """
 
     def __init__(self, atoms: ArrayLike, n_neighbors: int = 1, *, sigma: float | None = None) -> None:
         super().__init__(atoms)

@@ -34,22 +34,58 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     Parameters
     ----------
-    n_components : the number of hidden units, or one number per layer of a stack. Each layer is
-        trained on the output of the one before.
-    activation : "tanh", "sigmoid", "relu" or "linear".
-    noise : for a denoising autoencoder, the SD of Gaussian noise on the input, as a share of the input's.
-    sparsity : the weight of the l1 norm of x @ W.T + b.
-    contraction : the weight of the encoder's squared Jacobian.
-    class_sparsity : the weight of the l2,1 norm of each class's x @ W.T + b, in the last layer. It makes
-        a class use few units, and needs labels.
-    max_iter, tol : a layer is done when ten iterations lower its loss by less than `tol` of itself.
+    n_components : int or sequence of int, default=2
+        Hidden units, or one number per layer of a stack. Each layer is trained on the one before.
+    activation : {"tanh", "sigmoid", "relu", "linear"}, default="tanh"
+        The hidden units' function.
+    noise : float, default=0.0
+        For a denoising autoencoder, the SD of Gaussian noise on the input, as a share of the input's.
+    sparsity : float, default=0.0
+        The weight of the l1 norm of x @ W.T + b. This norm and the l2,1 norm are rounded off within 0.01
+        of zero, so activations become small but not exactly zero.
+    contraction : float, default=0.0
+        The weight of the encoder's squared Jacobian.
+    class_sparsity : float, default=0.0
+        The weight of the l2,1 norm of each class's x @ W.T + b, in the last layer. It makes a class use few
+        units, and needs labels.
+    max_iter : int, default=1000
+        The most iterations for a layer. Using them up before reaching `tol` gives a ConvergenceWarning.
+    tol : float, default=1e-3
+        Stop when ten iterations lower a layer's loss by less than this share.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting weights and the noise.
 
     Attributes
     ----------
-    weights_, biases_ : per layer, for `autoencoder_layers.encode`, with the centring and scaling folded in
-    decoder_weights_, decoder_biases_ : per layer; each weight is a multiple of the encoder's
-    loss_ : per layer, the final objective
-    n_iter_ : the most iterations that a layer took
+    weights_ : list of ndarray of shape (n_out, n_in)
+        Each layer's W, with the centring and scaling folded in.
+    biases_ : list of ndarray of shape (n_out,)
+        Each layer's b, likewise.
+    decoder_weights_ : list of ndarray of shape (n_out, n_in)
+        Each a multiple of the encoder's.
+    decoder_biases_ : list of ndarray of shape (n_in,)
+        Each layer's c.
+    loss_ : list of float
+        Each layer's final objective.
+    n_iter_ : int
+        The most iterations that a layer took.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    Two units keep most of six features that lie in a plane.
+
+    >>> import numpy as np
+    >>> from retina.core import Autoencoder
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 2)) @ rng.normal(size=(2, 6))
+    >>> model = Autoencoder(n_components=2, random_state=0).fit(X)
+    >>> hidden = model.transform(X)
+    >>> hidden.shape
+    (100, 2)
+    >>> bool((model.inverse_transform(hidden) - X).var() < 0.1 * X.var())
+    True
     """
 
     def __init__(
@@ -154,7 +190,8 @@ def _descend(loss: LayerLoss, start: np.ndarray, max_iter: int, tol: float) -> O
     history: list[float] = []
 
     def stop_when_level(intermediate_result: OptimizeResult) -> None:
-        history.append(latest := intermediate_result.fun)
+        latest = intermediate_result.fun
+        history.append(latest)
         if len(history) > _PATIENCE and history[-1 - _PATIENCE] - latest <= tol * max(latest, _SMALL_LOSS):
             raise StopIteration
 

@@ -34,9 +34,8 @@ class LayerLoss:
         """W (n_hidden, n_features), b (n_hidden,) and c (n_features,)."""
         n_features = self.inputs.shape[1]
         n_hidden = (len(parameters) - n_features) // (n_features + 1)
-        weights, bias, offset = np.split(
-            parameters.astype(self.inputs.dtype), [n_hidden * n_features, -n_features]
-        )
+        boundaries = [n_hidden * n_features, n_hidden * n_features + n_hidden]
+        weights, bias, offset = np.split(parameters.astype(self.inputs.dtype), boundaries)
         return weights.reshape(n_hidden, n_features), bias, offset
 
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:

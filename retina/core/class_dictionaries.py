@@ -23,18 +23,45 @@ class ClassDictionaries(DictionaryClassifier):
 
     Parameters
     ----------
-    n_components
+    n_components : int, default=10
         Atoms for each class.
-    max_iter, tol
-        Stop when a pass changes the objective by less than the share `tol`, and warn if `max_iter` passes
-        were not enough. With `tol=None`, `max_iter` is a budget and there is no warning.
+    alpha : float, default=0.05
+        The lasso's penalty. It must be below 1, since signals are scaled to unit length.
+    incoherence : float, default=0.0
+        The weight that keeps different classes' atoms apart.
+    max_iter : int, default=100
+        The most passes. Using them up before reaching `tol` gives a ConvergenceWarning.
+    tol : float or None, default=1e-3
+        Stop when a pass changes the objective by less than this share.
+        With None, all `max_iter` passes are made and there is no warning.
+    random_state : int, RandomState or None, default=None
+        Seeds the choice of starting atoms.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Attributes
     ----------
-    components_ : (n_classes * n_components, n_features)
-    atom_classes_ : (n_classes * n_components,)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_classes * n_components, n_features)
+        Unit atoms, class after class.
+    atom_classes_ : ndarray of shape (n_classes * n_components,)
         Indices into `classes_`.
-    objective_ : (n_iter_,)
+    objective_ : ndarray of shape (n_iter_,)
+        After each pass.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    >>> from retina.core import ClassDictionaries
+    >>> X = [[5, 1, 0, 0], [4, 2, 0, 1], [6, 0, 1, 0], [0, 0, 1, 5], [1, 0, 2, 4], [0, 1, 0, 6]]
+    >>> y = ["left", "left", "left", "right", "right", "right"]
+    >>> model = ClassDictionaries(n_components=2, random_state=0).fit(X, y)
+    >>> model.predict([[9, 2, 1, 0], [0, 1, 1, 3]]).tolist()
+    ['left', 'right']
     """
 
     def __init__(
@@ -58,9 +85,8 @@ class ClassDictionaries(DictionaryClassifier):
 
     def _fit(self, X: np.ndarray, labels: np.ndarray) -> None:
         alpha, incoherence = check_penalty(self.alpha), check_amount(self.incoherence, "incoherence")
-        atoms, owners = class_atoms(
-            X, labels, check_count(self.n_components, "n_components"), self.random_state
-        )
+        per_class = check_count(self.n_components, "n_components")
+        atoms, owners = class_atoms(X, labels, per_class, self.random_state)
         members = [X[labels == label] for label in range(len(self.classes_))]
         progress = Progress(self)
         for _ in progress:
@@ -93,18 +119,51 @@ class FDDL(DictionaryClassifier):
 
     Parameters
     ----------
-    n_components, max_iter, tol
-        As in `ClassDictionaries`.
-    mean_weight
+    n_components : int, default=10
+        Atoms for each class.
+    alpha : float, default=0.02
+        The lasso's penalty. It must be below 1, since signals are scaled to unit length.
+    fisher : float, default=0.02
+        The weight that draws a class's codes together and pushes the classes apart.
+    mean_weight : float, default=0.1
         In prediction, the weight of a code's distance from a class's mean code, beside that class's residual.
+    max_iter : int, default=100
+        The most passes. Using them up before reaching `tol` gives a ConvergenceWarning.
+    tol : float or None, default=1e-3
+        Stop when a pass changes the objective by less than this share.
+        With None, all `max_iter` passes are made and there is no warning.
+    random_state : int, RandomState or None, default=None
+        Seeds the choice of starting atoms.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Attributes
     ----------
-    components_, atom_classes_, objective_
-        As in `ClassDictionaries`.
-    codes_ : (n_samples, n_classes * n_components)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_classes * n_components, n_features)
+        Unit atoms, class after class.
+    atom_classes_ : ndarray of shape (n_classes * n_components,)
+        Indices into `classes_`.
+    objective_ : ndarray of shape (n_iter_,)
+        After each pass.
+    codes_ : ndarray of shape (n_samples, n_classes * n_components)
         Of the training signals.
-    code_means_ : (n_classes, n_classes * n_components)
+    code_means_ : ndarray of shape (n_classes, n_classes * n_components)
+        Each class's mean code.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    >>> from retina.core import FDDL
+    >>> X = [[5, 1, 0, 0], [4, 2, 0, 1], [6, 0, 1, 0], [0, 0, 1, 5], [1, 0, 2, 4], [0, 1, 0, 6]]
+    >>> y = ["left", "left", "left", "right", "right", "right"]
+    >>> model = FDDL(n_components=2, random_state=0).fit(X, y)
+    >>> model.predict([[9, 2, 1, 0], [0, 1, 1, 3]]).tolist()
+    ['left', 'right']
     """
 
     def __init__(
@@ -130,19 +189,16 @@ class FDDL(DictionaryClassifier):
 
     def _fit(self, X: np.ndarray, labels: np.ndarray) -> None:
         check_amount(self.mean_weight, "mean_weight")
-        atoms, owners = class_atoms(
-            X, labels, check_count(self.n_components, "n_components"), self.random_state
-        )
-        problem = _FisherProblem(
-            X, labels, owners, check_penalty(self.alpha), check_amount(self.fisher, "fisher")
-        )
+        per_class = check_count(self.n_components, "n_components")
+        atoms, owners = class_atoms(X, labels, per_class, self.random_state)
+        alpha, fisher = check_penalty(self.alpha), check_amount(self.fisher, "fisher")
+        problem = _FisherProblem(X, labels, owners, alpha, fisher)
         codes = np.zeros((len(X), len(atoms)), X.dtype)
         progress = Progress(self)
         for _ in progress:
             codes = problem.improve_codes(codes, atoms)
-            descend_atoms(
-                atoms, (codes.T @ codes) * problem.pair_weights, (codes * problem.own_weights).T @ X
-            )
+            usage = (codes.T @ codes) * problem.pair_weights
+            descend_atoms(atoms, usage, pull=(codes * problem.own_weights).T @ X)
             progress.record(problem.objective(codes, atoms))
         self.components_, self.atom_classes_ = atoms, owners
         self.codes_, self.code_means_ = codes, problem.averaging @ codes
@@ -163,8 +219,8 @@ class _FisherProblem:
 
     def __init__(self, X: np.ndarray, labels: np.ndarray, owners: np.ndarray, alpha: float, fisher: float):
         self.X, self.labels, self.alpha, self.fisher = X, labels, alpha, fisher
-        self.pair_weights = (1 + (owners[:, None] == owners)).astype(X.dtype)
-        self.own_weights = (1 + (labels[:, None] == owners)).astype(X.dtype)
+        self.pair_weights = np.where(owners[:, None] == owners, 2, 1).astype(X.dtype)
+        self.own_weights = np.where(labels[:, None] == owners, 2, 1).astype(X.dtype)
         sizes = np.bincount(labels)
         self.averaging = ((labels == np.arange(len(sizes))[:, None]) / sizes[:, None]).astype(X.dtype)
 

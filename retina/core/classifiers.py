@@ -33,7 +33,13 @@ class DictionaryClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def scoring_arrays(self) -> dict[str, np.ndarray]:
-        """All that prediction needs, as the keyword arguments of `class_scores`."""
+        """All that prediction needs, as plain arrays.
+
+        Returns
+        -------
+        arrays : dict of str to ndarray
+            The keyword arguments of `class_scores`.
+        """
         check_is_fitted(self)
         return {name: np.asarray(value) for name, value in self._scoring().items()}
 
@@ -76,15 +82,36 @@ def class_atoms(
 class SRC(DictionaryClassifier):
     """Code a signal over the training signals, and choose the class whose share of the code fits it best.
 
-    Coding is by the lasso with penalty `alpha`, or by OMP in float32 if `n_nonzero_coefs` is given.
     Wright, Yang, Ganesh, Sastry and Ma, "Robust face recognition via sparse representation", 2009.
+
+    Parameters
+    ----------
+    n_nonzero_coefs : int, default=None
+        If given, code by OMP in float32 with so many training signals, and not by the lasso.
+    alpha : float, default=0.01
+        The lasso's penalty. It must be below 1, since signals are scaled to unit length.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Attributes
     ----------
-    components_ : (n_samples, n_features)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_samples, n_features)
         The training signals at unit length: whoever gets the model gets them.
-    atom_classes_ : (n_samples,)
+    atom_classes_ : ndarray of shape (n_samples,)
         Indices into `classes_`.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    >>> from retina.core import SRC
+    >>> X = [[5, 1, 0, 0], [4, 2, 0, 1], [6, 0, 1, 0], [0, 0, 1, 5], [1, 0, 2, 4], [0, 1, 0, 6]]
+    >>> y = ["left", "left", "left", "right", "right", "right"]
+    >>> model = SRC().fit(X, y)
+    >>> model.predict([[9, 2, 1, 0], [0, 1, 1, 3]]).tolist()
+    ['left', 'right']
     """
 
     def __init__(
@@ -99,7 +126,7 @@ class SRC(DictionaryClassifier):
         # Choosing a few atoms for a unit signal needs no more than float32, which halves time and model size.
         self.components_ = X if self.n_nonzero_coefs is None else X.astype(np.float32)
         self.atom_classes_ = labels
-        self._scoring()
+        self._scoring()  # Refuses bad settings now, not at the first prediction.
 
     def _scoring(self) -> dict[str, Any]:
         shared = {"components": self.components_, "atom_classes": self.atom_classes_}
@@ -117,15 +144,44 @@ class DKSVD(DictionaryClassifier):
 
     Parameters
     ----------
-    n_components
+    n_components : int, default=None
         Atoms in all, which start evenly shared among the classes. By default ten for each class.
-    n_nonzero_coefs, max_iter, tol
-        As in `KSVD`.
+    n_nonzero_coefs : int, default=None
+        The most atoms for a signal; by default a tenth of n_features.
+    label_weight : float, default=1.0
+        The weight of the labels' error, above 0. Signals are scaled to unit length.
+    max_iter : int, default=10
+        Passes of K-SVD.
+    tol : float, default=None
+        If given, stop once a pass changes the squared error by less than this share, and warn if none does.
+    random_state : int, RandomState or None, default=None
+        Seeds the choice of starting atoms.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
-    coef_ : (n_classes, n_components)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_components, n_features)
+        Unit atoms.
+    coef_ : ndarray of shape (n_classes, n_components)
+        The linear classifier on codes.
+    error_ : ndarray of shape (n_iter_,)
+        Root mean square error per entry of the joined signals and labels, after each pass.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    >>> from retina.core import DKSVD
+    >>> X = [[5, 1, 0, 0], [4, 2, 0, 1], [6, 0, 1, 0], [0, 0, 1, 5], [1, 0, 2, 4], [0, 1, 0, 6]]
+    >>> y = ["left", "left", "left", "right", "right", "right"]
+    >>> model = DKSVD(n_components=2, n_nonzero_coefs=1, random_state=0).fit(X, y)
+    >>> model.predict([[9, 2, 1, 0], [0, 1, 1, 3]]).tolist()
+    ['left', 'right']
     """
 
     def __init__(
@@ -149,10 +205,10 @@ class DKSVD(DictionaryClassifier):
 
     def _fit(self, X: np.ndarray, labels: np.ndarray) -> None:
         n_classes = len(self.classes_)
-        n_atoms = (
-            10 * n_classes if self.n_components is None else check_count(self.n_components, "n_components")
-        )
-        if not (root := check_amount(self.label_weight, "label_weight") ** 0.5):
+        n_atoms = 10 * n_classes if self.n_components is None else self.n_components
+        check_count(n_atoms, "n_components")
+        root = check_amount(self.label_weight, "label_weight") ** 0.5
+        if root == 0:
             raise ValueError("label_weight must be above 0, or the labels are never learned.")
         joined = np.hstack([X, root * np.eye(n_classes, dtype=X.dtype)[labels]])
         shares = np.bincount(np.arange(n_atoms) % n_classes, minlength=n_classes)

@@ -1,6 +1,5 @@
 """What all coders share: atoms prepared once, signals taken in blocks on threads, and sparse output."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
@@ -47,13 +46,25 @@ class Coder:
         self.atoms = as_atoms(atoms)
 
     def __call__(self, X: ArrayLike, n_jobs: int | None = 1) -> csr_array:
-        """(n_samples, n_features) to CSR (n_samples, n_atoms). `n_jobs=None` or -1 uses every core."""
+        """Code one batch.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Signals.
+        n_jobs : int or None, default=1
+            Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+        Returns
+        -------
+        codes : csr_array of shape (n_samples, n_atoms)
+            In the atoms' precision.
+        """
         signals = read_only(as_signals(X, self.atoms.shape[1], self.atoms.dtype))
         n_threads = thread_count(n_jobs)
         # Several chunks to a thread even out their loads; small ones would spend their time in Python.
-        size = (
-            _CHUNK if n_threads == 1 else min(_CHUNK, BLOCK * (4 + len(signals) // (4 * n_threads * BLOCK)))
-        )
+        blocks_per_chunk = 4 + len(signals) // (4 * n_threads * BLOCK)
+        size = _CHUNK if n_threads == 1 else min(_CHUNK, blocks_per_chunk * BLOCK)
         chunks = [signals[start : start + size] for start in range(0, max(len(signals), 1), size)]
         parts = thread_map(lambda chunk: compact(*self._code(chunk)), chunks, n_threads)
         return assemble(parts, len(self.atoms))
@@ -114,8 +125,10 @@ def thread_count(n_jobs: int | None) -> int:
         raise ValueError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores + 1 + (n_jobs or -1))
+    from loky import cpu_count  # Slow to import. Unlike os, it knows a container's limits.
+
+    spared = 0 if n_jobs is None else -n_jobs - 1
+    return max(1, cpu_count() - spared)
 
 
 def thread_map(function: Callable[[Task], Result], tasks: Sequence[Task], n_threads: int) -> list[Result]:

@@ -1,8 +1,4 @@
-"""Removing white noise from an image patch by patch, and averaging where patches overlap.
-
-Images are (height, width) or (height, width, n_channels). `sigma` is the noise's standard deviation in
-the image's own units. The result is float64 in the same shape and units, and is not clipped.
-"""
+"""Removing white noise from an image patch by patch, and averaging where patches overlap."""
 
 from math import sqrt
 
@@ -29,7 +25,38 @@ def denoise_svd(
     patch_size: int = 16,
     stride: int = 4,
 ) -> np.ndarray:
-    """Truncate the SVD of each patch, less its mean: at `rank`, or where noise of `sigma` would reach."""
+    """Truncate the SVD of each patch, less its mean: at `rank`, or where noise of `sigma` would reach.
+
+    Parameters
+    ----------
+    image : array-like of shape (height, width) or (height, width, n_channels)
+        The noisy image, in any units.
+    sigma : float, default=None
+        The noise's standard deviation, in the image's units. Give this or `rank`.
+    rank : int, default=None
+        Singular values to keep in each patch.
+    patch_size : int, default=16
+        The side of the square patches, in pixels.
+    stride : int, default=4
+        Pixels from one patch to the next, at most `patch_size`.
+
+    Returns
+    -------
+    denoised : float64 ndarray of the image's shape
+        The average of the overlapping patches, in the image's units and not clipped.
+
+    Examples
+    --------
+    More than half of the noise goes.
+
+    >>> import numpy as np
+    >>> from retina.core import denoise_svd
+    >>> stripes = np.tile(100 * np.sin(np.arange(32) / 3), (32, 1))
+    >>> noisy = np.random.default_rng(0).normal(stripes, 10)
+    >>> denoised = denoise_svd(noisy, sigma=10)
+    >>> bool((denoised - stripes).std() < 5)
+    True
+    """
     patches = Patches(as_channels(image), patch_size, stride)
     if (sigma is None) == (rank is None):
         raise ValueError("Give either sigma or rank.")
@@ -50,7 +77,37 @@ def denoise_svd(
 def denoise_pca(
     image: ArrayLike, sigma: float | None = None, *, n_components: int | None = None, patch_size: int = 8
 ) -> np.ndarray:
-    """Project patches on their first `n_components` axes, or on those with more signal than noise."""
+    """Project patches on their first `n_components` axes, or on those with more signal than noise.
+
+    Parameters
+    ----------
+    image : array-like of shape (height, width) or (height, width, n_channels)
+        The noisy image, in any units.
+    sigma : float, default=None
+        The noise's standard deviation, in the image's units. Give this or `n_components`.
+        Axes with a variance above 2 sigma² are kept.
+    n_components : int, default=None
+        Principal axes to keep.
+    patch_size : int, default=8
+        The side of the square patches, in pixels.
+
+    Returns
+    -------
+    denoised : float64 ndarray of the image's shape
+        The average of the overlapping patches, in the image's units and not clipped.
+
+    Examples
+    --------
+    More than half of the noise goes.
+
+    >>> import numpy as np
+    >>> from retina.core import denoise_pca
+    >>> stripes = np.tile(100 * np.sin(np.arange(32) / 3), (32, 1))
+    >>> noisy = np.random.default_rng(0).normal(stripes, 10)
+    >>> denoised = denoise_pca(noisy, sigma=10)
+    >>> bool((denoised - stripes).std() < 5)
+    True
+    """
     patches = Patches(as_channels(image), patch_size)
     if (sigma is None) == (n_components is None):
         raise ValueError("Give either sigma or n_components.")
@@ -68,7 +125,35 @@ def denoise_sparse(
 ) -> np.ndarray:
     """Code each patch, less its mean colour, with as few atoms as leave a residual that looks like noise.
 
-    `atoms` is (n_atoms, patch_size * patch_size * n_channels), such as `dct_dictionary((8, 8), 256)`.
+    Parameters
+    ----------
+    image : array-like of shape (height, width) or (height, width, n_channels)
+        The noisy image, in any units.
+    sigma : float
+        The noise's standard deviation, in the image's units.
+    atoms : array-like of shape (n_atoms, patch_size * patch_size * n_channels)
+        Flat patches, of any length.
+    patch_size : int, default=8
+        The side of the square patches, in pixels.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Returns
+    -------
+    denoised : float64 ndarray of the image's shape
+        The average of the overlapping patches, in the image's units and not clipped.
+
+    Examples
+    --------
+    More than half of the noise goes.
+
+    >>> import numpy as np
+    >>> from retina.core import dct_dictionary, denoise_sparse
+    >>> stripes = np.tile(100 * np.sin(np.arange(32) / 3), (32, 1))
+    >>> noisy = np.random.default_rng(0).normal(stripes, 10)
+    >>> denoised = denoise_sparse(noisy, sigma=10, atoms=dct_dictionary((8, 8), 256))
+    >>> bool((denoised - stripes).std() < 5)
+    True
     """
     patches = Patches(as_channels(image), patch_size)
     atoms = as_patch_atoms(atoms, patches)
@@ -96,7 +181,41 @@ def denoise_ksvd(
 ) -> np.ndarray:
     """`denoise_sparse` with atoms learnt from the noisy image itself (Elad and Aharon, 2006).
 
-    K-SVD starts from the DCT and makes `n_iter` passes over at most `max_patches` random patches.
+    Parameters
+    ----------
+    image : array-like of shape (height, width) or (height, width, n_channels)
+        The noisy image, in any units.
+    sigma : float
+        The noise's standard deviation, in the image's units.
+    patch_size : int, default=8
+        The side of the square patches, in pixels.
+    n_atoms : int, default=256
+        Atoms to learn. They start as the DCT.
+    n_iter : int, default=10
+        Passes of K-SVD.
+    max_patches : int, default=60000
+        The most patches to learn from.
+    random_state : int, RandomState or None, default=0
+        Seeds the choice of patches.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Returns
+    -------
+    denoised : float64 ndarray of the image's shape
+        The average of the overlapping patches, in the image's units and not clipped.
+
+    Examples
+    --------
+    More than half of the noise goes.
+
+    >>> import numpy as np
+    >>> from retina.core import denoise_ksvd
+    >>> stripes = np.tile(100 * np.sin(np.arange(32) / 3), (32, 1))
+    >>> noisy = np.random.default_rng(0).normal(stripes, 10)
+    >>> denoised = denoise_ksvd(noisy, sigma=10, n_atoms=64)
+    >>> bool((denoised - stripes).std() < 5)
+    True
     """
     patches = Patches(as_channels(image), check_count(patch_size, "patch_size", least=2))
     sample = patches.sample(check_count(max_patches, "max_patches"), check_random_state(random_state))

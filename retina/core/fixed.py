@@ -10,10 +10,29 @@ from retina.core.coder import unit_rows
 
 
 def dct_dictionary(patch_shape: int | Sequence[int], n_atoms: int | None = None) -> np.ndarray:
-    """Separable cosines, (n_atoms, prod(patch_shape)), the constant atom first.
+    """Separable cosines, complete or overcomplete.
 
-    By default the orthonormal DCT-II basis. Fewer atoms keep its lowest frequencies. More sample the first
-    two axes' frequencies more finely, as in Elad and Aharon's denoising: `dct_dictionary((8, 8), 256)`.
+    Parameters
+    ----------
+    patch_shape : int or sequence of int
+        The sides of a patch, such as (8, 8). One number is the length of a 1-D signal.
+    n_atoms : int, default=None
+        By default the orthonormal DCT-II basis. Fewer atoms keep its lowest frequencies. More sample the
+        first two axes' frequencies more finely, as in Elad and Aharon's denoising.
+
+    Returns
+    -------
+    atoms : ndarray of shape (n_atoms, prod(patch_shape))
+        Unit rows, the constant atom first.
+
+    Examples
+    --------
+    >>> from retina.core import dct_dictionary
+    >>> dct_dictionary(4, n_atoms=2).round(2)
+    array([[ 0.5 ,  0.5 ,  0.5 ,  0.5 ],
+           [ 0.65,  0.27, -0.27, -0.65]])
+    >>> dct_dictionary((8, 8), 256).shape
+    (256, 64)
     """
     shape = _as_shape(patch_shape)
     counts = list(shape)
@@ -25,13 +44,33 @@ def dct_dictionary(patch_shape: int | Sequence[int], n_atoms: int | None = None)
         counts[min(refinable, key=lambda axis: counts[axis] / shape[axis])] += 1
     atoms = reduce(np.kron, map(_cosines, shape, counts))
     frequencies = reduce(np.add.outer, [(np.arange(count) / count) ** 2 for count in counts]).ravel()
-    return atoms[np.sort(np.argsort(frequencies, kind="stable")[:n_atoms])]
+    lowest = np.argsort(frequencies, kind="stable")[:n_atoms]
+    return atoms[np.sort(lowest)]
 
 
 def haar_dictionary(patch_shape: int | Sequence[int], *, shifts: bool = False) -> np.ndarray:
-    """Separable Haar wavelets: an orthonormal basis, or with `shifts` every translation inside the patch.
+    """Separable Haar wavelets. A side that is no power of two is split as evenly as it can be.
 
-    A side that is no power of two is split as evenly as it can be.
+    Parameters
+    ----------
+    patch_shape : int or sequence of int
+        The sides of a patch, such as (8, 8). One number is the length of a 1-D signal.
+    shifts : bool, default=False
+        Include every translation of each wavelet inside the patch.
+
+    Returns
+    -------
+    atoms : ndarray of shape (n_atoms, prod(patch_shape))
+        Unit rows, the constant atom first. Without `shifts`, an orthonormal basis.
+
+    Examples
+    --------
+    >>> from retina.core import haar_dictionary
+    >>> haar_dictionary(4).round(2)
+    array([[ 0.5 ,  0.5 ,  0.5 ,  0.5 ],
+           [ 0.5 ,  0.5 , -0.5 , -0.5 ],
+           [ 0.71, -0.71,  0.  ,  0.  ],
+           [ 0.  ,  0.  ,  0.71, -0.71]])
     """
     return reduce(np.kron, [_steps(size, shifts) for size in _as_shape(patch_shape)])
 

@@ -46,28 +46,63 @@ def omp(
 
     Parameters
     ----------
-    X : (n_samples, n_features)
-        float32 is coded in float32, anything else in float64.
-    atoms : (n_atoms, n_features)
+    X : array-like of shape (n_samples, n_features)
+        Signals. float32 is coded in float32, anything else in float64.
+    atoms : array-like of shape (n_atoms, n_features)
         Of any length: they are compared by direction.
-    n_nonzero_coefs
+    n_nonzero_coefs : int, default=None
         The most atoms for a signal. With neither this nor `tol`, a tenth of n_features.
-    tol
+    tol : float, default=None
         Stop once the squared norm of the residual is at most this, which may take no atom at all.
         In float32 it is met to about 1e-5 of the signal's squared norm.
-    n_jobs
-        Threads; every core by default. The result does not depend on it.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Returns
     -------
-    CSR (n_samples, n_atoms)
+    codes : csr_array of shape (n_samples, n_atoms)
+        The least-squares weights of the chosen atoms.
+
+    Examples
+    --------
+    >>> from retina.core import omp
+    >>> atoms = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0]]
+    >>> omp([[2, 2, 5]], atoms, n_nonzero_coefs=2).toarray()
+    array([[0., 0., 5., 2.]])
+    >>> omp([[2, 2, 5]], atoms, tol=10).toarray()
+    array([[0., 0., 5., 0.]])
     """
     X, atoms = matching_precision(X, atoms)
     return OMPCoder(atoms, n_nonzero_coefs, tol=tol)(X, n_jobs)
 
 
 class OMPCoder(GramCoder):
-    """`omp` for many batches: the Gram matrix is computed once."""
+    """`omp` for many batches: the Gram matrix is computed once.
+
+    Call it as `coder(X, n_jobs=1)` for CSR codes of shape (n_samples, n_atoms).
+
+    Parameters
+    ----------
+    atoms : array-like of shape (n_atoms, n_features)
+        Of any length: they are compared by direction.
+    n_nonzero_coefs : int, default=None
+        The most atoms for a signal. With neither this nor `tol`, a tenth of n_features.
+    tol : float, default=None
+        Stop once the squared norm of the residual is at most this, which may take no atom at all.
+
+    Attributes
+    ----------
+    atoms : ndarray of shape (n_atoms, n_features)
+        In float32 if given so, else in float64. Signals are coded in this precision.
+
+    Examples
+    --------
+    >>> from retina.core import OMPCoder
+    >>> coder = OMPCoder([[1, 0], [0, 1], [1, 1]], n_nonzero_coefs=1)
+    >>> coder([[3, 0], [2, 2]]).toarray()
+    array([[3., 0., 0.],
+           [0., 0., 2.]])
+    """
 
     def __init__(self, atoms: ArrayLike, n_nonzero_coefs: int | None = None, *, tol: float | None = None):
         super().__init__(atoms, normalise=True)

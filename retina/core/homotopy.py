@@ -30,26 +30,68 @@ def lasso(
 
     Parameters
     ----------
-    X : (n_samples, n_features)
-        float32 is coded in float32, anything else in float64.
-    atoms : (n_atoms, n_features)
+    X : array-like of shape (n_samples, n_features)
+        Signals. float32 is coded in float32, anything else in float64.
+    atoms : array-like of shape (n_atoms, n_features)
         Used at the lengths given, which the penalty depends on.
-    tol
+    alpha : float, default=None
+        The penalty. Give this, `tol` or both.
+    tol : float, default=None
         In place of `alpha`, basis pursuit denoising: the least ‖z‖₁ whose squared residual norm is at most
         `tol`, or else the closest fit. With both, the penalty falls until either is reached.
-    positive
+    positive : bool, default=False
         Allow no negative weights.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Returns
     -------
-    CSR (n_samples, n_atoms)
+    codes : csr_array of shape (n_samples, n_atoms)
+        The exact minimisers, one in each row.
+
+    Examples
+    --------
+    On orthonormal atoms it moves every weight towards zero by `alpha`.
+
+    >>> import numpy as np
+    >>> from retina.core import lasso
+    >>> lasso([[3, -2, 0.5]], np.eye(3), alpha=1).toarray()
+    array([[ 2., -1.,  0.]])
     """
     X, atoms = matching_precision(X, atoms)
     return LassoCoder(atoms, alpha, tol=tol, positive=positive)(X, n_jobs)
 
 
 class LassoCoder(GramCoder):
-    """`lasso` for many batches: the Gram matrix is computed once."""
+    """`lasso` for many batches: the Gram matrix is computed once.
+
+    Call it as `coder(X, n_jobs=1)` for CSR codes of shape (n_samples, n_atoms).
+
+    Parameters
+    ----------
+    atoms : array-like of shape (n_atoms, n_features)
+        Used at the lengths given, which the penalty depends on.
+    alpha : float, default=None
+        The penalty. Give this, `tol` or both.
+    tol : float, default=None
+        In place of `alpha`, basis pursuit denoising: the least ‖z‖₁ whose squared residual norm is at most
+        `tol`, or else the closest fit. With both, the penalty falls until either is reached.
+    positive : bool, default=False
+        Allow no negative weights.
+
+    Attributes
+    ----------
+    atoms : ndarray of shape (n_atoms, n_features)
+        In float32 if given so, else in float64. Signals are coded in this precision.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from retina.core import LassoCoder
+    >>> coder = LassoCoder(np.eye(3), alpha=1, positive=True)
+    >>> coder([[3, -2, 0.5]]).toarray()
+    array([[2., 0., 0.]])
+    """
 
     def __init__(
         self,
@@ -63,9 +105,8 @@ class LassoCoder(GramCoder):
             raise ValueError("The lasso needs alpha (a penalty) or tol (an error target).")
         super().__init__(atoms, normalise=False)
         energies = self._gram.diagonal()
-        if not np.isfinite(energies).all() or (
-            energies.max() < np.finfo(energies.dtype).tiny and self.atoms.any()
-        ):
+        vanished = energies.max() < np.finfo(energies.dtype).tiny and self.atoms.any()
+        if vanished or not np.isfinite(energies).all():
             raise ValueError(f"The atoms are too long or too short for {energies.dtype}; rescale them.")
         self._alpha = 0.0 if alpha is None else check_amount(alpha, "alpha")
         self._tol = None if tol is None else check_amount(tol, "tol")

@@ -19,16 +19,38 @@ def inpaint(
     n_nonzero_coefs: int = 10,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """The image as float64, with its missing values filled in and the others untouched.
+    """Fill in missing values from sparse codes of the known ones around them.
 
     Holes wider than a patch are filled from the rim inwards.
 
     Parameters
     ----------
-    image : (height, width) or (height, width, n_channels); it may hold anything where `missing`.
-    missing : boolean, (height, width) or the image's shape.
-    atoms : (n_atoms, patch_size * patch_size * n_channels), for patches less their mean colour. By
-        default the DCT.
+    image : array-like of shape (height, width) or (height, width, n_channels)
+        It may hold anything where `missing`.
+    missing : bool array-like of shape (height, width), or of the image's shape
+        True for the values to fill in.
+    atoms : array-like of shape (n_atoms, patch_size * patch_size * n_channels), default=None
+        For patches less their mean colour. By default the DCT.
+    patch_size : int, default=8
+        The side of the square patches, in pixels.
+    n_nonzero_coefs : int, default=10
+        The most atoms for a patch.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Returns
+    -------
+    filled : float64 ndarray of the image's shape
+        The known values are untouched.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from retina.core import inpaint
+    >>> stripes = np.tile([10.0, 90.0], (16, 8))
+    >>> stripes[8, 6:9] = np.nan
+    >>> inpaint(stripes, np.isnan(stripes))[8, 6:9].round(-1)
+    array([10., 90., 10.])
     """
     if not np.isin(missing, (0, 1)).all():
         raise ValueError("missing must be True or False for each pixel.")

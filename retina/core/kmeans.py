@@ -1,5 +1,6 @@
 """k-means for large vocabularies, on the same kernel that assigns words afterwards."""
 
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -24,19 +25,40 @@ class KMeans(AtomLearner):
 
     Parameters
     ----------
-    n_components
+    n_components : int, default=8
         Words.
-    n_neighbors
+    n_neighbors : int, default=1
         Words that share a signal's vote in `transform`; 1 is hard assignment.
-    max_iter, tol
-        Stop when a pass lowers the squared error by less than the share `tol`, and warn if `max_iter` passes
-        were not enough. With `tol=None`, `max_iter` is a budget and there is no warning.
+    max_iter : int, default=100
+        The most passes. Using them up before reaching `tol` gives a ConvergenceWarning.
+    tol : float or None, default=1e-3
+        Stop when a pass lowers the squared error by less than this share.
+        With None, all `max_iter` passes are made and there is no warning.
+    random_state : int, RandomState or None, default=None
+        Seeds the choice of starting words.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
-    error_ : (n_iter_,)
-        Root mean square error per entry, at the start of each pass.
+    components_ : ndarray of shape (n_components, n_features)
+        The words: the centres of the clusters.
+    error_ : ndarray of shape (n_iter_,)
+        Root mean square error per entry at the start of each pass.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    >>> from retina.core import KMeans
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> model = KMeans(n_components=2, random_state=0).fit(X)
+    >>> sorted(model.components_.tolist())
+    [[0.0, 1.0], [10.0, 1.0]]
+    >>> model.inverse_transform(model.transform([[9, 0]]))
+    array([[10.,  1.]])
     """
 
     def __init__(
@@ -86,12 +108,13 @@ class KMeans(AtomLearner):
         distances = np.full(len(X), np.inf)
         while len(chosen) < self.n_components:
             distances = np.minimum(distances, self._assign(X, X[latest])[0])
-            count = min(-(-self.n_components // _SEEDING_ROUNDS), self.n_components - len(chosen))
+            count = min(ceil(self.n_components / _SEEDING_ROUNDS), self.n_components - len(chosen))
             # The largest weights over exponential noise are a weighted draw without replacement.
             drawn = np.argsort(-distances / random.exponential(size=len(X)))[: _CANDIDATES_PER_SEED * count]
             nearest = AssignmentCoder(X[drawn])(X, self.n_jobs).indices
             gains = np.maximum(distances - _tally(read_only(X), X[drawn], nearest)[0], 0)
-            latest = drawn[np.argsort(-np.bincount(nearest, gains, len(drawn)), kind="stable")[:count]]
+            candidate_gains = np.bincount(nearest, weights=gains, minlength=len(drawn))
+            latest = drawn[np.argsort(-candidate_gains, kind="stable")[:count]]
             chosen = np.concatenate([chosen, latest])
         return X[chosen]
 

@@ -42,7 +42,8 @@ class _Alternating(AtomLearner):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         signals, scale = moderate(validate_data(self, X, dtype=FLOATS, order="C"))
         update = self._update()
-        if not 0 < (relaxation := check_amount(self.relaxation, "relaxation")) < 2:
+        relaxation = check_amount(self.relaxation, "relaxation")
+        if not 0 < relaxation < 2:
             raise ValueError(f"relaxation must lie between 0 and 2, not {relaxation}.")
         atoms = self._start(signals, check_random_state(self.random_state))
         residuals, moves = np.empty_like(signals), np.zeros_like(atoms)
@@ -58,7 +59,8 @@ class _Alternating(AtomLearner):
                 progress.record(left.sum(dtype=np.float64))
                 moves = atoms - start
                 usage, sparsity = updates.usage_of(codes), codes.nnz / len(left)
-                moves[updates.replace_useless(atoms, usage, residuals, left, sparsity)] = 0
+                replaced = updates.replace_useless(atoms, usage, residuals, left, sparsity)
+                moves[replaced] = 0
         self.components_ = atoms
         self.error_ = scale * np.sqrt(np.array(progress.history) / signals.size)
         self.n_iter_ = len(progress.history)
@@ -68,7 +70,8 @@ class _Alternating(AtomLearner):
         if self.dict_init is None:
             return initial_atoms(X, self.n_components, random)
         atoms = as_atoms(self.dict_init)
-        if atoms.shape != (expected := (self.n_components or len(atoms), X.shape[1])):
+        expected = (self.n_components or len(atoms), X.shape[1])
+        if atoms.shape != expected:
             raise ValueError(f"dict_init must have shape {expected}, not {atoms.shape}.")
         return unit_rows(atoms).astype(X.dtype)
 
@@ -88,28 +91,52 @@ class KSVD(_Alternating):
 
     Parameters
     ----------
-    n_components
+    n_components : int, default=None
         Atoms; by default as many as `dict_init` has, or else as features.
-    n_nonzero_coefs, coding_tol
-        When coding stops: `n_nonzero_coefs` and `tol` of `omp`.
-    exact
+    n_nonzero_coefs : int, default=None
+        The most atoms for a signal. With neither this nor `coding_tol`, a tenth of n_features.
+    coding_tol : float, default=None
+        Stop coding a signal once the squared norm of its residual is at most this.
+    exact : bool, default=False
         Update by the first singular vectors, not by one power iteration towards them. Slower, rarely better.
-    relaxation
-        Each pass starts from the atoms' last move stretched by this factor, which about halves the passes
-        needed. 1 is the published algorithm.
-    max_iter, tol
-        Passes over X. With `tol`, stop once a pass changes the squared error by less than this share, and
-        warn if none does.
-    dict_init : (n_components, n_features)
+    relaxation : float, default=1.7
+        Each pass starts from the atoms' last move stretched by this factor, between 0 and 2, which about
+        halves the passes needed. 1 is the published algorithm.
+    max_iter : int, default=10
+        Passes over X.
+    tol : float, default=None
+        If given, stop once a pass changes the squared error by less than this share, and warn if none does.
+    dict_init : array-like of shape (n_components, n_features), default=None
         Atoms to start from; by default random signals.
-    n_jobs
-        Threads; every core by default. The result does not depend on it.
+    random_state : int, RandomState or None, default=None
+        Seeds the choice of starting atoms.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
-    error_ : (n_iter_,)
+    components_ : ndarray of shape (n_components, n_features)
+        Unit atoms. `transform` gives CSR codes on them.
+    error_ : ndarray of shape (n_iter_,)
         Root mean square error per entry after each pass.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    Each signal is a noisy multiple of one of three hidden atoms. All three are found, with cosine 1.
+
+    >>> import numpy as np
+    >>> from retina.core import KSVD
+    >>> rng = np.random.default_rng(0)
+    >>> hidden = np.linalg.qr(rng.normal(size=(8, 3))).Q.T
+    >>> X = rng.normal(size=(300, 1)) * hidden[rng.integers(3, size=300)]
+    >>> X += rng.normal(scale=0.01, size=X.shape)
+    >>> model = KSVD(n_components=3, n_nonzero_coefs=1, random_state=0).fit(X)
+    >>> abs(hidden @ model.components_.T).max(axis=1).round(2)
+    array([1., 1., 1.])
     """
 
     def __init__(
@@ -144,9 +171,56 @@ class KSVD(_Alternating):
 
 
 class MOD(_Alternating):
-    """The method of optimal directions: `KSVD`'s objective and parameters, with all atoms solved at once.
+    """The method of optimal directions: `KSVD`'s objective, with all atoms solved at once.
 
     Engan, Aase and Husøy, "Method of optimal directions for frame design", 1999.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        Atoms; by default as many as `dict_init` has, or else as features.
+    n_nonzero_coefs : int, default=None
+        The most atoms for a signal. With neither this nor `coding_tol`, a tenth of n_features.
+    coding_tol : float, default=None
+        Stop coding a signal once the squared norm of its residual is at most this.
+    relaxation : float, default=1.7
+        Each pass starts from the atoms' last move stretched by this factor, between 0 and 2, which about
+        halves the passes needed. 1 is the published algorithm.
+    max_iter : int, default=10
+        Passes over X.
+    tol : float, default=None
+        If given, stop once a pass changes the squared error by less than this share, and warn if none does.
+    dict_init : array-like of shape (n_components, n_features), default=None
+        Atoms to start from; by default random signals.
+    random_state : int, RandomState or None, default=None
+        Seeds the choice of starting atoms.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_features)
+        Unit atoms. `transform` gives CSR codes on them.
+    error_ : ndarray of shape (n_iter_,)
+        Root mean square error per entry after each pass.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    Each signal is a noisy multiple of one of three hidden atoms. All three are found, with cosine 1.
+
+    >>> import numpy as np
+    >>> from retina.core import MOD
+    >>> rng = np.random.default_rng(0)
+    >>> hidden = np.linalg.qr(rng.normal(size=(8, 3))).Q.T
+    >>> X = rng.normal(size=(300, 1)) * hidden[rng.integers(3, size=300)]
+    >>> X += rng.normal(scale=0.01, size=X.shape)
+    >>> model = MOD(n_components=3, n_nonzero_coefs=1, random_state=0).fit(X)
+    >>> abs(hidden @ model.components_.T).max(axis=1).round(2)
+    array([1., 1., 1.])
     """
 
     def _update(self) -> Callable:

@@ -36,8 +36,34 @@ def masked_omp(
 ) -> csr_array:
     """`omp` on each signal's observed entries alone; `codes @ atoms` then fills in the others.
 
-    `observed` is boolean and broadcasts to X's shape. Where it is False X may hold anything, NaN included.
-    `tol` bounds the squared residual summed over the observed entries.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Signals. float32 is coded in float32, anything else in float64.
+    observed : bool array-like of shape (n_samples, n_features) or (n_features,)
+        Where it is False, X may hold anything, NaN included.
+    atoms : array-like of shape (n_atoms, n_features)
+        Of any length: they are compared by direction.
+    n_nonzero_coefs : int, default=None
+        The most atoms for a signal. With neither this nor `tol`, a tenth of n_features.
+    tol : float, default=None
+        Stop once the squared residual, summed over the observed entries, is at most this.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Returns
+    -------
+    codes : csr_array of shape (n_samples, n_atoms)
+        Fitted to the observed entries.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from retina.core import masked_omp
+    >>> atoms = np.array([[1, 1, 1, 1], [1, 2, 3, 4]])
+    >>> X = np.array([[2, 4, np.nan, 8]])
+    >>> masked_omp(X, ~np.isnan(X), atoms, n_nonzero_coefs=1) @ atoms
+    array([[2., 4., 6., 8.]])
     """
     X, atoms = matching_precision(X, atoms)
     observed = np.asarray(observed)
@@ -46,7 +72,7 @@ def masked_omp(
     masks = np.broadcast_to(observed.astype(bool), X.shape)
     limit, tol = stopping_rule(atoms, n_nonzero_coefs, tol)
     scales = inverse_norms(atoms)
-    unit = atoms * scales[:, None]
+    unit = read_only(atoms * scales[:, None])
     panels, squares = pack(unit), pack(unit**2)
     eps = np.finfo(X.dtype).eps
     size = int(np.clip(_CHUNK_BYTES // (limit * atoms[0].nbytes), 1, _CHUNK))
@@ -68,17 +94,7 @@ def masked_omp(
                 break
             correlations = products(residuals[active], panels, len(unit))
             _advance(
-                active,
-                correlations,
-                weights,
-                read_only(unit),
-                mask,
-                floors,
-                residuals,
-                excess,
-                bases,
-                factors,
-                *slots,
+                active, correlations, weights, unit, mask, floors, residuals, excess, bases, factors, *slots
             )
         _solve(factors, scales, *slots)
         return compact(*slots)

@@ -24,20 +24,75 @@ def matching_pursuit(
 ) -> csr_array:
     """Like `omp`, but earlier weights are not refitted when an atom is added.
 
-    `n_nonzero_coefs` counts steps. An atom can be taken again, so a code may have fewer non-zeros.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Signals. float32 is coded in float32, anything else in float64.
+    atoms : array-like of shape (n_atoms, n_features)
+        Of any length: they are compared by direction.
+    n_nonzero_coefs : int, default=None
+        Steps. An atom can be taken again, so a code may have fewer non-zeros.
+        With neither this nor `tol`, a tenth of n_features.
+    tol : float, default=None
+        Stop once the squared norm of the residual is at most this, which may take no atom at all.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Returns
+    -------
+    codes : csr_array of shape (n_samples, n_atoms)
+        `codes @ atoms` approximates X.
+
+    Examples
+    --------
+    Two steps fall short of the exact code, which more steps approach.
+
+    >>> from retina.core import matching_pursuit
+    >>> atoms = [[1, 0], [1, 1]]
+    >>> matching_pursuit([[3, 2]], atoms, n_nonzero_coefs=2).toarray()
+    array([[0.5, 2.5]])
+    >>> matching_pursuit([[3, 2]], atoms, tol=1e-10).toarray().round(3)
+    array([[1., 2.]])
     """
     X, atoms = matching_precision(X, atoms)
     return MatchingPursuitCoder(atoms, n_nonzero_coefs, tol=tol)(X, n_jobs)
 
 
 class MatchingPursuitCoder(GramCoder):
-    """`matching_pursuit` for many batches: the Gram matrix is computed once."""
+    """`matching_pursuit` for many batches: the Gram matrix is computed once.
+
+    Call it as `coder(X, n_jobs=1)` for CSR codes of shape (n_samples, n_atoms).
+
+    Parameters
+    ----------
+    atoms : array-like of shape (n_atoms, n_features)
+        Of any length: they are compared by direction.
+    n_nonzero_coefs : int, default=None
+        Steps. An atom can be taken again, so a code may have fewer non-zeros.
+        With neither this nor `tol`, a tenth of n_features.
+    tol : float, default=None
+        Stop once the squared norm of the residual is at most this, which may take no atom at all.
+
+    Attributes
+    ----------
+    atoms : ndarray of shape (n_atoms, n_features)
+        In float32 if given so, else in float64. Signals are coded in this precision.
+
+    Examples
+    --------
+    >>> from retina.core import MatchingPursuitCoder
+    >>> coder = MatchingPursuitCoder([[1, 0], [1, 1]], n_nonzero_coefs=2)
+    >>> coder([[3, 2]]).toarray()
+    array([[0.5, 2.5]])
+    """
 
     def __init__(self, atoms: ArrayLike, n_nonzero_coefs: int | None = None, *, tol: float | None = None):
         super().__init__(atoms, normalise=True)
         default, self._tol = stopping_rule(self.atoms, n_nonzero_coefs, tol)
         self._open_ended = n_nonzero_coefs is None and tol is not None
-        self._steps = int(n_nonzero_coefs or default) * (_MOST_STEPS_PER_FEATURE if self._open_ended else 1)
+        self._steps = int(n_nonzero_coefs or default)
+        if self._open_ended:
+            self._steps *= _MOST_STEPS_PER_FEATURE
 
     def _code(self, X: np.ndarray) -> Slots:
         slots = Slots.empty(X, min(self._steps, len(self.atoms)))

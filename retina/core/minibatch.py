@@ -26,18 +26,43 @@ class MiniBatchKSVD(AtomLearner):
 
     Parameters
     ----------
-    n_components, n_nonzero_coefs, n_jobs
-        As in `KSVD`.
-    max_iter
+    n_components : int, default=None
+        Atoms; by default as many as features.
+    n_nonzero_coefs : int, default=None
+        The most atoms for a signal; by default a tenth of n_features.
+    max_iter : int, default=10
         Passes over X. All are made, since the schedule is spread over them.
-    batch_size
-        By default four signals for each atom, and at least 256.
+    batch_size : int, default=None
+        Signals in a batch. By default four for each atom, and at least 256.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting atoms and the order of the signals.
+    n_jobs : int or None, default=None
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
-    error_ : (n_iter_,)
+    components_ : ndarray of shape (n_components, n_features)
+        Unit atoms. `transform` gives CSR codes on them.
+    error_ : ndarray of shape (n_iter_,)
         Root mean square error per entry in each pass, as the batches were coded.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    Each signal is a noisy multiple of one of three hidden atoms. All three are found, with cosine 1.
+
+    >>> import numpy as np
+    >>> from retina.core import MiniBatchKSVD
+    >>> rng = np.random.default_rng(0)
+    >>> hidden = np.linalg.qr(rng.normal(size=(8, 3))).Q.T
+    >>> X = rng.normal(size=(300, 1)) * hidden[rng.integers(3, size=300)]
+    >>> X += rng.normal(scale=0.01, size=X.shape)
+    >>> model = MiniBatchKSVD(n_components=3, n_nonzero_coefs=1, random_state=0).fit(X)
+    >>> abs(hidden @ model.components_.T).max(axis=1).round(2)
+    array([1., 1., 1.])
     """
 
     def __init__(
@@ -85,7 +110,8 @@ class MiniBatchKSVD(AtomLearner):
                 atoms = unit_rows(atoms + shares.astype(atoms.dtype)[:, None] * (proposed - atoms))
             left = np.einsum("ij,ij->i", residuals, residuals)
             sparsity = codes.nnz / len(left)
-            remembered[updates.replace_useless(atoms, usage / n_batches, residuals, left, sparsity)] = 0
+            replaced = updates.replace_useless(atoms, usage / n_batches, residuals, left, sparsity)
+            remembered[replaced] = 0
         self.components_ = atoms
         self.error_, self.n_iter_ = scale * np.sqrt(errors / signals.size), n_passes
         return self

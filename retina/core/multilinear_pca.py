@@ -20,19 +20,44 @@ class MultilinearPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     Parameters
     ----------
-    ranks : the size of each mode after projection, or one size for all. None leaves a mode whole, so
+    ranks : int or sequence of (int or None), default=1
+        The size of each mode after projection, or one size for all. None leaves a mode whole, so
         `ranks=(None, k)` is 2D-PCA (Yang et al., 2004).
-    sample_shape : the shape of one sample, when X has flat rows. Flat input gives flat output.
-    max_iter, tol : the fit stops when a pass over the modes raises the kept variance by less than
-        `tol` of itself.
+    sample_shape : sequence of int, default=None
+        The shape of one sample, when X has flat rows. Flat input gives flat output.
+    max_iter : int, default=100
+        The most passes. Using them up before reaching `tol` gives a ConvergenceWarning.
+    tol : float, default=1e-7
+        Stop when a pass over the modes raises the kept variance by less than this share.
 
     Attributes
     ----------
-    factors_ : for each mode, (rank, size) with orthonormal rows
-    components_ : (prod(ranks), n_features), the same projection for flat rows; built when asked for
-    mean_ : the mean sample
-    explained_variance_ : shaped as a projected sample, the variance of each coefficient
-    n_iter_
+    factors_ : list of ndarray of shape (rank, size)
+        For each mode, its projection, with orthonormal rows.
+    components_ : ndarray of shape (prod(ranks), prod(sample_shape))
+        The same projection for flat rows; built when asked for.
+    mean_ : ndarray of shape sample_shape
+        The mean sample.
+    explained_variance_ : ndarray of shape ranks
+        The variance of each coefficient.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        The size of X's second axis in `fit`.
+
+    Examples
+    --------
+    Matrices that share two column patterns and three row patterns shrink without loss.
+
+    >>> import numpy as np
+    >>> from retina.core import MultilinearPCA
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(8, 2)) @ rng.normal(size=(30, 2, 3)) @ rng.normal(size=(3, 10))
+    >>> model = MultilinearPCA(ranks=(2, 3)).fit(X)
+    >>> X.shape, model.transform(X).shape
+    ((30, 8, 10), (30, 2, 3))
+    >>> np.allclose(model.inverse_transform(model.transform(X)), X)
+    True
     """
 
     def __init__(
@@ -53,14 +78,15 @@ class MultilinearPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         data = validate_data(self, X, dtype=np.float64, allow_nd=True)
         check_count(self.max_iter, "max_iter")
         check_amount(self.tol, "tol")
-        data = _as_tensors(data, data.shape[1:] if self.sample_shape is None else tuple(self.sample_shape))
-        ranks = self._reduced_modes(data.shape[1:])
+        shape = data.shape[1:] if self.sample_shape is None else tuple(self.sample_shape)
+        data = _as_tensors(data, shape)
+        ranks = self._reduced_modes(shape)
         self.mean_ = data.mean(axis=0)
         data = data - self.mean_
 
         factors = {mode: _mode_axes(data, mode, rank)[1] for mode, rank in ranks.items()}
         kept, self.n_iter_ = 0.0, 0
-        while True:
+        for _ in range(self.max_iter):
             previous = kept
             for mode, rank in ranks.items():
                 others = {other: factor for other, factor in factors.items() if other != mode}
@@ -68,15 +94,10 @@ class MultilinearPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             self.n_iter_ += 1
             if len(ranks) <= 1 or kept - previous <= self.tol * kept:
                 break
-            if self.n_iter_ == self.max_iter:
-                warn_unconverged(
-                    f"Multilinear PCA did not converge in {self.max_iter} iterations. Raise max_iter."
-                )
-                break
+        else:
+            warn_unconverged(f"Multilinear PCA did not converge in {self.max_iter} passes. Raise max_iter.")
 
-        self.factors_ = [
-            factors[m] if m in factors else np.eye(size) for m, size in enumerate(data.shape[1:])
-        ]
+        self.factors_ = [factors[m] if m in factors else np.eye(size) for m, size in enumerate(shape)]
         self.explained_variance_ = np.mean(_project(data, factors) ** 2, axis=0)
         self._n_features_out = self.explained_variance_.size
         return self

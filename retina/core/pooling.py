@@ -26,22 +26,33 @@ def pool(
 
     Parameters
     ----------
-    codes : sparse or dense (n_samples, n_atoms)
-    method
+    codes : sparse or dense matrix of shape (n_samples, n_atoms)
+        The codes of one image's descriptors.
+    method : {"max", "average", "mean_absolute"}, default="max"
         "max" takes the largest magnitude, since an atom's sign is arbitrary. "average" is the signed mean:
         of hard assignments, the histogram. "mean_absolute" is the mean magnitude.
-    positions : (n_samples, 2)
+    positions : array-like of shape (n_samples, 2), default=None
         x and y from 0 to 1; needed for `pyramid` and `rings`.
-    split_signs
+    split_signs : bool, default=False
         Pool the positive parts, then the magnitudes of the negative parts, which doubles the length.
-    pyramid
-        Levels of a spatial pyramid: 1 is the whole, 2 adds a 2x2 grid, 3 a 4x4 grid too.
-    rings
+    pyramid : int, default=1
+        Levels of a spatial pyramid, up to 6: 1 is the whole, 2 adds a 2x2 grid, 3 a 4x4 grid too.
+    rings : int, default=1
         If above 1, adds so many rings of equal area about (0.5, 0.5), innermost first.
 
     Returns
     -------
-    (n_regions * n_signs * n_atoms,): the whole, the grids row by row, then the rings. An empty region is 0.
+    pooled : ndarray of shape (n_regions * n_signs * n_atoms,)
+        The whole, the grids row by row, then the rings. An empty region is 0.
+
+    Examples
+    --------
+    >>> from retina.core import pool
+    >>> codes = [[1.0, 0.0], [-3.0, 2.0]]
+    >>> pool(codes, "max")
+    array([3., 2.])
+    >>> pool(codes, "average", positions=[[0.5, 0.5], [0.9, 0.5]], rings=2)
+    array([-1.,  1.,  1.,  0., -3.,  2.])
     """
     if method not in get_args(Pooling):
         raise ValueError(f"method must be one of {', '.join(get_args(Pooling))}, not {method!r}.")
@@ -84,7 +95,8 @@ def partitions(n: int, positions: ArrayLike | None, pyramid: int, rings: int) ->
         return np.minimum((fractions * count).astype(np.intp), count - 1)
 
     x, y = xy.T
-    for side in (2**level for level in range(1, pyramid)):
+    for level in range(1, pyramid):
+        side = 2**level
         found.append((cell(y, side) * side + cell(x, side), side * side))
     if rings > 1:
         found.append((cell(4 * ((x - 0.5) ** 2 + (y - 0.5) ** 2), rings), rings))

@@ -32,16 +32,48 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     """The model x = z @ W + mean + noise, with z ~ N(0, I) and noise ~ N(0, noise_variance * I).
 
     NaN marks a missing entry. The fit maximises the likelihood of the observed entries (Tipping and
-    Bishop, 1999), and stops when an iteration gains less than `tol` per entry.
+    Bishop, 1999).
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        The length of z.
+    max_iter : int, default=200
+        The most iterations of EM. Using them up before reaching `tol` gives a ConvergenceWarning.
+    tol : float, default=1e-6
+        Stop when an iteration gains less log-likelihood than this for each observed entry.
 
     Attributes
     ----------
-    components_ : (n_components, n_features), orthonormal axes, strongest first
-    explained_variance_ : (n_components,), the model's variance along each axis
-    loadings_ : (n_components, n_features), W
-    projection_ : (n_components, n_features); a complete row transforms to (x - mean_) @ projection_.T
-    mean_, noise_variance_, n_iter_
-    log_likelihoods_ : (n_iter_,), the mean over rows at the start of each iteration
+    components_ : ndarray of shape (n_components, n_features)
+        Orthonormal axes, strongest first.
+    explained_variance_ : ndarray of shape (n_components,)
+        The model's variance along each axis.
+    loadings_ : ndarray of shape (n_components, n_features)
+        W.
+    projection_ : ndarray of shape (n_components, n_features)
+        A complete row transforms to `(x - mean_) @ projection_.T`.
+    mean_ : ndarray of shape (n_features,)
+        The model's mean.
+    noise_variance_ : float
+        The variance of the noise in each entry.
+    log_likelihoods_ : ndarray of shape (n_iter_,)
+        The mean over rows at the start of each iteration.
+    n_iter_ : int
+        Iterations made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from retina.core import ProbabilisticPCA
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 1)) * [1, 2, 3] + rng.normal(scale=0.01, size=(100, 3))
+    >>> X[::10, 0] = np.nan
+    >>> model = ProbabilisticPCA(n_components=1).fit(X)
+    >>> model.impute([[1, np.nan, 3]]).round(1)
+    array([[1., 2., 3.]])
     """
 
     def __init__(self, n_components: int = 2, *, max_iter: int = 200, tol: float = 1e-6) -> None:
@@ -88,7 +120,8 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The posterior mean of z (n_samples, n_components), given each row's observed entries."""
-        return self._infer(X)[1]
+        _, latent, _ = self._infer(X)
+        return latent
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """The rows (n_samples, n_features) that latent variables (n_samples, n_components) stand for."""
@@ -96,13 +129,25 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return check_array(X) @ self.loadings_ + self.mean_
 
     def impute(self, X: ArrayLike) -> np.ndarray:
-        """A copy of X with each NaN replaced by its expected value."""
+        """Fill in missing entries from the rest of their row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            NaN marks a missing entry.
+
+        Returns
+        -------
+        filled : ndarray of shape (n_samples, n_features)
+            A copy of X with each NaN replaced by its expected value.
+        """
         data, latent, _ = self._infer(X)
         return np.where(np.isnan(data), self.inverse_transform(latent), data)
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """The log-likelihood (n_samples,) of each row's observed entries."""
-        return self._infer(X)[2]
+        _, _, likelihoods = self._infer(X)
+        return likelihoods
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """The mean of `score_samples`."""

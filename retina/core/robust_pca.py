@@ -23,17 +23,43 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     Parameters
     ----------
-    n_components : how many principal axes of L to keep; by default its rank. It does not affect L.
-    alpha : by default 1 / sqrt(max(n_samples, n_features)).
-    max_iter, tol : the fit stops when the relative primal and dual residuals of ADMM are under `tol`.
+    n_components : int, default=None
+        How many principal axes of L to keep; by default its rank. It does not affect L.
+    alpha : float, default=None
+        The weight of S; by default 1 / sqrt(max(n_samples, n_features)).
+    max_iter : int, default=1000
+        The most iterations of ADMM. Using them up before reaching `tol` gives a ConvergenceWarning.
+    tol : float, default=1e-4
+        Stop when the relative primal and dual residuals are both under this.
 
     Attributes
     ----------
-    low_rank_, sparse_ : (n_samples, n_features), L and S
-    rank_ : the rank of L
-    components_ : (n_components, n_features), orthonormal, strongest first
-    explained_variance_, mean_ : those of L
-    n_iter_
+    low_rank_ : ndarray of shape (n_samples, n_features)
+        L.
+    sparse_ : ndarray of shape (n_samples, n_features)
+        S, the gross errors.
+    rank_ : int
+        The rank of L.
+    components_ : ndarray of shape (n_components, n_features)
+        The orthonormal axes of L, strongest first.
+    explained_variance_ : ndarray of shape (n_components,)
+        The variance of L along each axis.
+    mean_ : ndarray of shape (n_features,)
+        The mean row of L.
+    n_iter_ : int
+        Iterations made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from retina.core import RobustPCA
+    >>> X = np.outer(np.linspace(1, 2, 20), np.linspace(1, 2, 20))
+    >>> X[3, 5] += 50
+    >>> model = RobustPCA().fit(X)
+    >>> model.rank_, np.argwhere(abs(model.sparse_) > 0.1).tolist()
+    (1, [[3, 5]])
     """
 
     def __init__(
@@ -61,9 +87,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._pursue(data, alpha)
         self.mean_ = self.low_rank_.mean(axis=0)
         self._n_features_out = self.n_components or max(self.rank_, 1)
-        self.explained_variance_, self.components_ = principal_axes(
-            self.low_rank_ - self.mean_, self._n_features_out
-        )
+        centred = self.low_rank_ - self.mean_
+        self.explained_variance_, self.components_ = principal_axes(centred, self._n_features_out)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -109,4 +134,6 @@ def _centre_and_spread(X: np.ndarray) -> tuple[float, float]:
     """The median entry, and the median distance from it of the entries that differ."""
     centre = float(np.median(X))
     distances = np.abs(X[centre != X] - centre)
-    return centre, float(np.median(distances)) if len(distances) else abs(centre) or 1.0
+    if not len(distances):
+        return centre, abs(centre) or 1.0
+    return centre, float(np.median(distances))

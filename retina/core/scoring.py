@@ -24,11 +24,41 @@ def class_scores(
     mean_weight: float | np.ndarray = 0.0,
     n_jobs: int | None = 1,
 ) -> np.ndarray:
-    """(n_samples, n_classes), higher for a likelier class: `class_scores(X, **classifier.scoring_arrays())`.
+    """Score signals from a dictionary classifier's `scoring_arrays()`, without scikit-learn.
 
-    Signals are scaled to unit length and coded, by the lasso if `alpha` is given and else by OMP. The score
-    is `codes @ coef.T`, or without `coef` minus the squared residual left by each class's own atoms, less
-    `mean_weight` times the squared distance from the code to the class's row of `code_means`.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        Signals. They are scaled to unit length.
+    components : ndarray of shape (n_atoms, n_features)
+        The atoms.
+    alpha : float, default=None
+        If given, code by the lasso with this penalty, and else by OMP.
+    n_nonzero_coefs : int, default=None
+        The most atoms for a signal in OMP; by default a tenth of n_features.
+    coef : ndarray of shape (n_classes, n_atoms), default=None
+        If given, the scores are `codes @ coef.T`.
+    atom_classes : ndarray of shape (n_atoms,), default=None
+        Each atom's class, from 0. Without `coef`, a score is minus the squared residual that the class's own
+        atoms leave.
+    code_means : ndarray of shape (n_classes, n_atoms), default=None
+        Each class's mean code.
+    mean_weight : float, default=0.0
+        So many times the squared distance from the code to `code_means` is added to that residual.
+    n_jobs : int or None, default=1
+        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+
+    Returns
+    -------
+    scores : ndarray of shape (n_samples, n_classes)
+        Higher for a likelier class.
+
+    Examples
+    --------
+    >>> from retina.core import SRC, class_scores
+    >>> arrays = SRC().fit([[1, 0], [0, 1]], ["across", "up"]).scoring_arrays()
+    >>> class_scores([[4, 3]], **arrays).round(2)
+    array([[-0.36, -0.64]])
     """
     components = as_atoms(components)
     X = as_signals(X, components.shape[1])
@@ -49,19 +79,17 @@ def class_scores(
     # the number of classes.
     n_classes = int(atom_classes.max()) + 1
     entries = codes.tocoo()
-    pairs, rows = np.unique(
-        entries.row * np.int64(n_classes) + atom_classes[entries.col], return_inverse=True
-    )
-    split = csr_array((entries.data, (rows, entries.col)), shape=(len(pairs), len(components)))
     errors = np.repeat(np.einsum("ij,ij->i", X, X)[:, None], n_classes, axis=1)
-    errors.flat[pairs] = _squared_residuals(
-        X, pairs // n_classes, split.indptr, split.indices, split.data, read_only(components)
+    cells = np.ravel_multi_index((entries.row, atom_classes[entries.col]), errors.shape)
+    used_cells, rows = np.unique(cells, return_inverse=True)
+    signals, classes = np.divmod(used_cells, n_classes)
+    split = csr_array((entries.data, (rows, entries.col)), shape=(len(signals), len(components)))
+    errors[signals, classes] = _squared_residuals(
+        X, signals, split.indptr, split.indices, split.data, read_only(components)
     )
     if code_means is not None:
-        distances = (
-            (codes * codes).sum(axis=1)[:, None] - 2 * (codes @ code_means.T) + (code_means**2).sum(axis=1)
-        )
-        errors += mean_weight * distances
+        code_energies, mean_energies = (codes * codes).sum(axis=1), (code_means**2).sum(axis=1)
+        errors += mean_weight * (code_energies[:, None] - 2 * (codes @ code_means.T) + mean_energies)
     return -errors
 
 

@@ -28,19 +28,51 @@ class RobustUnmixing(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     Parameters
     ----------
-    n_components : the number of endmembers.
-    alpha, outlier_threshold : both as shares of the median length of the training rows. A row is an
-        outlier when its residual is longer than the threshold: by default 3 * alpha, and at least 0.1.
-    positive : keep endmembers and abundances non-negative, as physical spectra are.
-    max_iter, tol : the fit stops when a pass lowers the objective by less than `tol` of itself.
+    n_components : int, default=2
+        Endmembers.
+    alpha : float, default=0.01
+        The penalty on abundances, as a share of the median length of the training rows.
+    outlier_threshold : float, default=None
+        A row is an outlier when its residual is longer than this, in the same unit. It must exceed `alpha`.
+        By default 3 * alpha, and at least 0.1.
+    positive : bool, default=False
+        Keep endmembers and abundances non-negative, as physical spectra are.
+    max_iter : int, default=300
+        The most passes. Using them up before reaching `tol` gives a ConvergenceWarning.
+    tol : float, default=1e-4
+        Stop when a pass lowers the objective by less than this share.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting endmembers.
 
     Attributes
     ----------
-    components_ : (n_components, n_features), the endmembers M
-    outliers_ : (n_samples, n_features), E
-    outlier_threshold_ : the threshold used
-    scale_ : the median length of the non-zero training rows
-    objective_ : (n_iter_,), for X / scale_
+    components_ : ndarray of shape (n_components, n_features)
+        The endmembers M.
+    outliers_ : ndarray of shape (n_samples, n_features)
+        E, which is zero in the rows that fit.
+    outlier_threshold_ : float
+        The threshold used.
+    scale_ : float
+        The median length of the non-zero training rows.
+    objective_ : ndarray of shape (n_iter_,)
+        After each pass, for X / scale_.
+    n_iter_ : int
+        Passes made.
+    n_features_in_ : int
+        Features seen in `fit`.
+
+    Examples
+    --------
+    Row 7 is no mixture of the two spectra.
+
+    >>> import numpy as np
+    >>> from retina.core import RobustUnmixing
+    >>> spectra = np.array([[1, 1, 0, 0], [0, 0, 1, 1]])
+    >>> X = np.random.default_rng(0).dirichlet([0.3, 0.3], size=60) @ spectra
+    >>> X[7] = [1, 0, 0, 1]
+    >>> model = RobustUnmixing(n_components=2, positive=True, random_state=0).fit(X)
+    >>> np.flatnonzero(model.outliers_.any(axis=1)).tolist()
+    [7]
     """
 
     def __init__(

@@ -44,8 +44,8 @@ def exact_ksvd_update(atoms: np.ndarray, codes: csr_array, residuals: np.ndarray
             # The smaller of the two Gram matrices gives the first singular vector at a fraction of an SVD.
             tall = len(left) >= left.shape[1]
             gram = left.T @ left if tall else left @ left.T
-            vector = linalg.eigh(gram, subset_by_index=[len(gram) - 1] * 2)[1].T
-            best = unit_rows(vector if tall else vector @ left)[0]
+            _, leading = linalg.eigh(gram, subset_by_index=(len(gram) - 1, len(gram) - 1))
+            best = unit_rows(leading.T if tall else leading.T @ left)[0]
             atom[:] = best if best @ atom >= 0 else -best
         residuals[rows] = left - np.outer(left @ atom, atom)
 

@@ -44,9 +44,8 @@ def audit(estimates: Mapping[str, Estimates], *, blind: str, best: str) -> Verdi
     for name in unseeing.outcomes.classes:
         auc = unseeing.values[name, "auc"]
         if auc >= GIVEN_AWAY and unseeing.interval((name, "auc"))[0] > 0.5:
-            return Verdict(
-                True, f"{facts} The blind arm picks out “{name}” with an AUC of {auc:.2f}. {_REMEDY}"
-            )
+            finding = f"The blind arm picks out “{name}” with an AUC of {auc:.2f}."
+            return Verdict(True, f"{facts} {finding} {_REMEDY}")
     if score - chance >= NEAR * (best_score - chance) or best_score <= chance:
         return Verdict(
             True,

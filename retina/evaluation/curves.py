@@ -25,10 +25,10 @@ def roc(outcomes: Outcomes) -> pd.DataFrame:
         positive = outcomes.truth == index
         if positive.any() and not positive.all():
             false_rate, true_rate, _ = roc_curve(positive, outcomes.probabilities[:, index])
-            _, kept = np.unique((false_rate + true_rate) // _ROC_STEP, return_index=True)
-            points += [
-                (name, 1 - false_rate[at], true_rate[at]) for at in np.union1d(kept, len(true_rate) - 1)
-            ]
+            travelled = false_rate + true_rate
+            _, first_of_each_step = np.unique(travelled // _ROC_STEP, return_index=True)
+            kept = np.union1d(first_of_each_step, len(travelled) - 1)
+            points += [(name, 1 - false_rate[at], true_rate[at]) for at in kept]
     return pd.DataFrame(points, columns=["class", "specificity", "sensitivity"])
 
 
@@ -44,8 +44,10 @@ def calibration(outcomes: Outcomes) -> pd.DataFrame:
     for index in np.unique(outcomes.truth):
         scores = outcomes.probabilities[:, index]
         pairs = np.column_stack([scores, outcomes.truth == index])
-        bin_of = np.searchsorted(np.quantile(scores, np.linspace(0, 1, n_bins + 1)[1:-1]), scores)
-        for inside in (bin_of == number for number in np.unique(bin_of)):
+        inner_edges = np.quantile(scores, np.linspace(0, 1, n_bins + 1)[1:-1])
+        bin_of = np.searchsorted(inner_edges, scores)
+        for number in np.unique(bin_of):
+            inside = bin_of == number
             balanced = np.average(pairs[inside], axis=0, weights=balancing[inside])
             bins.append((outcomes.classes[index], inside.sum(), *pairs[inside].mean(axis=0), *balanced))
     columns = ["class", "count", "probability", "frequency", "balanced_probability", "balanced_frequency"]

@@ -30,8 +30,8 @@ def resample_patients(n_patients: int, resamples: int, seed: int) -> np.ndarray:
     """(n_patients, resamples): how often each resample draws each patient."""
     rng = np.random.default_rng(seed)
     weights = np.empty((n_patients, resamples), np.uint8)
-    for column in weights.T:
-        column[:] = np.bincount(rng.integers(n_patients, size=n_patients), minlength=n_patients)
+    for resample in range(resamples):
+        weights[:, resample] = np.bincount(rng.integers(n_patients, size=n_patients), minlength=n_patients)
     return weights
 
 
@@ -87,9 +87,8 @@ class Estimates:
 
 
 def estimate(outcomes: Outcomes, weights: np.ndarray, specificity: float) -> Estimates:
-    return Estimates(
-        outcomes, measure(outcomes, specificity), measure_weighted(outcomes, weights, specificity)
-    )
+    resampled = measure_weighted(outcomes, weights, specificity)
+    return Estimates(outcomes, measure(outcomes, specificity), resampled)
 
 
 def _counted_rows(outcomes: Outcomes, name: str, metric: str) -> list[np.ndarray]:
@@ -100,12 +99,8 @@ def _counted_rows(outcomes: Outcomes, name: str, metric: str) -> list[np.ndarray
         return [outcomes.truth == index for index in np.unique(outcomes.truth)]
     index = outcomes.classes.index(name)
     actual, called = outcomes.truth == index, outcomes.predicted == index
-    return {
-        "specificity": [~actual],
-        "ppv": [called],
-        "npv": [~called],
-        "auc": [actual, ~actual],
-    }.get(metric, [actual])
+    rows_of = {"specificity": [~actual], "ppv": [called], "npv": [~called], "auc": [actual, ~actual]}
+    return rows_of.get(metric, [actual])
 
 
 def _student(freedom: float) -> float:

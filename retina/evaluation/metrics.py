@@ -84,17 +84,11 @@ def measure_weighted(outcomes: Outcomes, weights: np.ndarray, specificity: float
         for index in range(len(outcomes.classes))
     ]
     width = max(16, _BLOCK // len(patient))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        blocks = [
-            _measure_block(
-                outcomes,
-                patient,
-                rankings,
-                weights[patients, start : start + width].astype(float),
-                specificity,
-            )
-            for start in range(0, weights.shape[1], width)
-        ]
+    blocks = []
+    for start in range(0, weights.shape[1], width):
+        some_weights = weights[patients, start : start + width].astype(float)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            blocks.append(_measure_block(outcomes, patient, rankings, some_weights, specificity))
     return {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
 
 
@@ -125,38 +119,38 @@ def _measure_block(
     outcomes: Outcomes, patient: np.ndarray, rankings: list[_Ranking], weights: np.ndarray, specificity: float
 ) -> dict[Key, np.ndarray]:
     n_classes = len(outcomes.classes)
-    cell = outcomes.truth * n_classes + outcomes.predicted
+    cell = outcomes.truth * n_classes + outcomes.predicted  # In the flattened confusion matrix.
     tally = sparse.csr_array((np.ones(len(cell)), (cell, patient)), shape=(n_classes**2, len(weights)))
     confusion = (tally @ weights).reshape(n_classes, n_classes, -1)
     actual, called, hits = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal().T
     total = actual.sum(axis=0)
     rejections = total - actual - called + hits
-    ranked = np.array([ranking.auc_and_sensitivity(weights, specificity) for ranking in rankings])
+    ranked = [ranking.auc_and_sensitivity(weights, specificity) for ranking in rankings]
     # With images on one side only, PPV and NPV are 0 or 1 whatever the model does.
-    if_mixed = np.where((actual > 0) & (actual < total), 1.0, np.nan)
+    mixed = (actual > 0) & (actual < total)
     by_class = {
         "accuracy": (hits + rejections) / total,
         "sensitivity": hits / actual,
         "specificity": rejections / (total - actual),
-        "ppv": if_mixed * hits / called,
-        "npv": if_mixed * rejections / (total - called),
-        "f1": if_mixed * 2 * hits / (actual + called),
-        "auc": ranked[:, 0],
-        "sensitivity_at_specificity": ranked[:, 1],
+        "ppv": np.where(mixed, hits / called, np.nan),
+        "npv": np.where(mixed, rejections / (total - called), np.nan),
+        "f1": np.where(mixed, 2 * hits / (actual + called), np.nan),
+        "auc": np.array([auc for auc, _ in ranked]),
+        "sensitivity_at_specificity": np.array([sensitivity for _, sensitivity in ranked]),
         "brier": np.array([ranking.squared_error for ranking in rankings]) @ weights / total,
     }
 
     present = np.unique(outcomes.truth)
-    if_several = 1.0 if len(present) > 1 else np.nan
     agreement, by_chance = hits.sum(axis=0) / total, (actual * called).sum(axis=0) / total**2
     overall = {
-        "balanced_accuracy": if_several * by_class["sensitivity"][present].mean(axis=0),
+        "balanced_accuracy": by_class["sensitivity"][present].mean(axis=0),
         "mean_auc": by_class["auc"][present].mean(axis=0),
-        "kappa": if_several * (agreement - by_chance) / (1 - by_chance),
+        "kappa": (agreement - by_chance) / (1 - by_chance),
         "overall_accuracy": agreement,
     }
-    return {(OVERALL, metric): overall[metric] for metric in OVERALL_METRICS} | {
-        (name, metric): by_class[metric][index]
-        for index, name in enumerate(outcomes.classes)
-        for metric in CLASS_METRICS
-    }
+    if len(present) == 1:
+        overall["balanced_accuracy"] = overall["kappa"] = np.full(weights.shape[1], np.nan)
+    measured = {(OVERALL, metric): overall[metric] for metric in OVERALL_METRICS}
+    for index, name in enumerate(outcomes.classes):
+        measured |= {(name, metric): by_class[metric][index] for metric in CLASS_METRICS}
+    return measured

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 from retina import core
+from retina.core.coder import thread_count
 
 SPARSE_CODERS = {
     "omp": partial(core.omp, n_nonzero_coefs=3),
@@ -80,3 +81,9 @@ def test_bad_options_are_named(option):
 def test_a_gram_matrix_too_large_to_hold_is_refused():
     with pytest.raises(ValueError, match="too many"):
         core.omp([[1.0]], np.ones((100_000, 1)))
+
+
+@pytest.mark.parametrize(("n_jobs", "threads"), [(None, 6), (-1, 6), (-2, 5), (-9, 1), (8, 8)])
+def test_threads_follow_the_cores_that_loky_allows(monkeypatch, n_jobs, threads):
+    monkeypatch.setattr("loky.cpu_count", lambda: 6)
+    assert thread_count(n_jobs) == threads

@@ -9,14 +9,13 @@ from pathlib import Path
 
 import xxhash
 
+from retina._io.guard import guarded, refuse_foreign
 from retina.errors import RetinaError
 from retina.screening.journal import JOURNAL_NAME, Journal, open_journal
 from retina.screening.outcome import SCORED, Outcome
 
 RESULTS, WORKBOOK, EVIDENCE = "results.csv", "results.xlsx", "evidence.csv"
 RECORD, PAGE, THUMBNAILS, EARLIER = "screening.json", "report.html", "thumbnails", "earlier"
-
-_LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def digest_of(content: bytes) -> str:
@@ -42,14 +41,7 @@ def check_output(out: Path, inputs: Sequence[Path]) -> None:
             raise RetinaError(
                 f"The output folder {out} holds the input {path}. Choose a new folder for the results."
             )
-    if out.exists() and not out.is_dir():
-        raise RetinaError(f"{out} is a file. Choose a new folder for the results.")
-    names = {child.name for child in out.iterdir()} - _LEFT_BY_FILE_BROWSERS if out.exists() else set()
-    if names and JOURNAL_NAME not in names:
-        raise RetinaError(
-            f"{out} already holds something other than a screening, such as {min(names)}. "
-            "Choose a new or empty folder for the results."
-        )
+    refuse_foreign(out, JOURNAL_NAME, "a screening")
 
 
 class Folder:
@@ -115,9 +107,8 @@ class Folder:
 
 
 @contextmanager
-def open_folder(out: Path) -> Iterator[Folder]:
-    out.mkdir(parents=True, exist_ok=True)
-    with open_journal(out) as journal:
+def open_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Folder]:
+    with guarded(out, lambda: check_output(out, inputs)), open_journal(out) as journal:
         for leftover in out.glob(".partial-*"):
             leftover.unlink()
         try:

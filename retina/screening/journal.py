@@ -11,10 +11,10 @@ from retina.errors import RetinaError
 from retina.screening.outcome import Mark, Outcome
 
 JOURNAL_NAME = "screening.sqlite"
-FORMAT = 1
+FORMAT = 2
 
-# The exclusive lock keeps a second run out, ends with the process however that ends, and lets the
-# write-ahead log work on network drives. A power cut can lose the last rows but cannot damage the rest.
+# The exclusive mode lets the write-ahead log work on network drives. A power cut can lose the last rows but
+# cannot damage the rest.
 _OPEN = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
@@ -86,16 +86,13 @@ def open_journal(folder: Path) -> Iterator[Journal]:
         with closing(sqlite3.connect(folder / JOURNAL_NAME, timeout=0, isolation_level=None)) as database:
             database.executescript(_OPEN)
             journal = Journal(database)
-            if (journal.note("format") or FORMAT) != FORMAT:
+            if (journal.note("format") or FORMAT) > FORMAT:
                 raise RetinaError(
                     f"{folder} was written by a newer retina. Upgrade, or choose another output folder."
                 )
-            journal.set_note("format", FORMAT)
             yield journal
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
-            problem = f"Another run is writing to {folder}. Wait for it, or choose another output folder."
-        elif isinstance(error, sqlite3.OperationalError):
+        if isinstance(error, sqlite3.OperationalError):
             problem = (
                 f"Could not write to {folder} ({error}). Check the free disk space and the folder's "
                 "permissions, then run the same command again; finished rows are kept."

@@ -1,14 +1,22 @@
-"""Random names in place of file names, and the key file that links the two."""
+"""Random names in place of file names, and the key that links each to one photograph."""
 
+import os
 import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from retina._io import spreadsheet
 from retina.errors import RetinaError
+from retina.screening.folder import digest_of_file
 from retina.screening.inputs import Entry, printable
 from retina.screening.journal import Journal
 
-_COLUMNS = ["pseudonym", "path", "file"]
+_NEEDED_COLUMNS = ["pseudonym", "path", "file"]
+Row = dict[str, str]
 
 
 def key_location(out: Path, key: Path | None) -> Path:
@@ -20,41 +28,117 @@ def key_location(out: Path, key: Path | None) -> Path:
     return key
 
 
-def pseudonymise(entries: list[Entry], key: Path, journal: Journal) -> None:
-    """Rename and reorder `entries`. A key only ever grows, so tables that were shared can still be traced."""
-    rows = _read(key)
-    witness = journal.note("a pseudonym")
-    if witness and not any(row["pseudonym"] == witness for row in rows):
+def lock_of(key: Path) -> Path:
+    return key.with_name(f".{key.name}.lock")
+
+
+def check_key(key: Path, journal: Journal) -> None:
+    pseudonyms, witness = {row["pseudonym"] for row in _read(key)}, journal.note("a pseudonym")
+    if witness and witness not in pseudonyms:
         raise RetinaError(
             f"The key to these results is not at {key}. Put it back, give its place with --key, "
             "or choose another output folder."
         )
-    # Cameras reuse file names, so a short name means the same file only when a screening is resumed.
-    known = {row["path" if witness else "file"]: row["pseudonym"] for row in rows}
-    for entry in entries:
-        file = printable(entry.file)
-        pseudonym = known.pop(entry.name if witness else file, None)
-        if pseudonym is None:
-            pseudonym = f"image-{secrets.token_hex(8)}"
-            rows.append({"pseudonym": pseudonym, "path": entry.name, "file": file})
-        entry.name = pseudonym
+
+
+def pseudonymise(entries: list[Entry], key: Path, journal: Journal) -> None:
+    """Rename and reorder screened entries. A key loses no row, so shared tables can still be traced."""
+    with editing(key) as rows:
+        known = _recognise(entries, rows, key.stat().st_mtime_ns if rows else 0)
+        for number, entry in enumerate(entries):
+            if number not in known:
+                known[number] = {"pseudonym": f"image-{secrets.token_hex(8)}", "path": "", "file": ""}
+                rows.append(known[number])
+            row = known[number]
+            if row["file"] != printable(entry.file) and not _still_leads_there(row):
+                row.update(path=entry.name, file=printable(entry.file))
+            row["content"] = entry.digest or row.get("content", "")
+            entry.name = row["pseudonym"]
+        _note_replaced(entries, rows)
     entries.sort(key=lambda entry: entry.name)  # the order of the rows would give the names' order away
+    journal.set_note("a pseudonym", journal.note("a pseudonym") or entries[0].name)
+
+
+@contextmanager
+def editing(key: Path) -> Iterator[list[Row]]:
+    """The key's rows, saved afterwards if they changed. It is locked, since screenings may share a key."""
     key.parent.mkdir(parents=True, exist_ok=True)
-    if len(rows) > len(_read(key)):
-        header = list(rows[0])  # with any columns that the user added
-        spreadsheet.write_rows(key, header, ([row.get(name) for name in header] for row in rows), bom=True)
-        key.chmod(0o600)
-    journal.set_note("a pseudonym", witness or entries[0].name)
+    with FileLock(lock_of(key)):
+        rows = [row | {"content": row.get("content", "")} for row in _read(key)]
+        before = [dict(row) for row in rows]
+        yield rows
+        if rows != before:
+            header = list(dict.fromkeys(name for row in rows for name in row))  # with the user's own columns
+            spreadsheet.write_rows(
+                key, header, ([row.get(name) for name in header] for row in rows), bom=True
+            )
+            key.chmod(0o600)
 
 
-def _read(key: Path) -> list[dict[str, str]]:
+def _recognise(entries: list[Entry], rows: list[Row], key_written: int) -> dict[int, Row]:
+    """The row of each entry that has one. Cameras reuse names, so a name alone never finds a photograph."""
+    by_file, by_content, unread_by_name = defaultdict(list), defaultdict(list), defaultdict(list)
+    for row in reversed(rows):
+        by_file[row["file"]].append(row)
+        (by_content[row["content"]] if row["content"] else unread_by_name[row["path"]]).append(row)
+
+    def in_place(entry: Entry) -> Iterator[Row]:
+        return (row for row in by_file[printable(entry.file)] if row["content"] == entry.digest)
+
+    def untouched(entry: Entry) -> Iterator[Row]:
+        """Where one side's content is unknown, the file must be older than the key."""
+        for row in by_file[printable(entry.file)]:
+            if not (row["content"] and entry.digest) and entry.modified <= key_written:
+                yield row
+
+    def moved_with_its_folder(entry: Entry) -> Iterator[Row]:
+        if entry.digest:
+            return (row for row in by_content[entry.digest] if row["path"] == entry.name)
+        return (row for row in unread_by_name[entry.name] if not os.path.lexists(row["file"]))
+
+    def renamed(entry: Entry) -> Iterator[Row]:
+        return (row for row in by_content[entry.digest or ""] if not _still_leads_there(row))
+
+    known: dict[int, Row] = {}
+    taken: set[str] = set()
+    for candidates in (in_place, untouched, moved_with_its_folder, renamed):
+        for number, entry in enumerate(entries):
+            if number in known:
+                continue
+            if found := next((row for row in candidates(entry) if row["pseudonym"] not in taken), None):
+                known[number] = found
+                taken.add(found["pseudonym"])
+        for content, same in by_content.items():  # so that no file is read for a row that is taken
+            by_content[content] = [row for row in same if row["pseudonym"] not in taken]
+    return known
+
+
+def _still_leads_there(row: Row) -> bool:
+    file = Path(row["file"])
+    with suppress(OSError):
+        return file.is_file() and digest_of_file(file) == row["content"]
+    return False
+
+
+def _note_replaced(entries: list[Entry], rows: list[Row]) -> None:
+    """Say which rows' files now hold another photograph."""
+    now = {printable(entry.file): entry.digest for entry in entries if entry.digest}
+    for row in rows:
+        if row["content"] and row["file"] in now:
+            if now[row["file"]] != row["content"]:
+                row["replaced"] = "yes"
+            elif row.get("replaced"):
+                row["replaced"] = ""
+
+
+def _read(key: Path) -> list[Row]:
     if not key.exists():
         return []
     try:
         rows = [row for row in spreadsheet.read_rows(key) if any(row.values())]
     except UnicodeDecodeError:
         rows = []
-    if not rows or not all(name in row for row in rows for name in _COLUMNS):
+    if not rows or not all(name in row for row in rows for name in _NEEDED_COLUMNS):
         raise RetinaError(
             f"{key} is not a key as retina wrote it, and will not be overwritten. "
             "Restore the original, or name another file with --key."

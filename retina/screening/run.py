@@ -13,8 +13,10 @@ from retina.errors import RetinaError
 from retina.imaging.errors import ImageError
 from retina.screening.folder import Folder, check_output, digest_of, digest_of_file, open_folder
 from retina.screening.inputs import Entry, find_entries
+from retina.screening.journal import FORMAT
+from retina.screening.migration import migrate
 from retina.screening.outcome import SCORED
-from retina.screening.pseudonyms import key_location, pseudonymise
+from retina.screening.pseudonyms import check_key, key_location, lock_of, pseudonymise
 from retina.screening.tables import Summary, write_tables
 from retina.screening.worker import Answer, ModelFacts, Request, Screener, crashed, refused
 
@@ -50,7 +52,7 @@ def screen_files(
     tell = (lambda _message: None) if quiet else say
     key = key_location(out, key) if pseudonymised else None
     check_output(out, paths)
-    entries = find_entries(paths, leave_out=[out, key] if key else [out])
+    entries = find_entries(paths, leave_out=[out, key, lock_of(key)] if key else [out])
     screener = Screener(*_read_model_file(model), thumbnails=draw_page is not None)
     if not scheduler and will_compile():
         tell("The first run compiles code for this computer, which takes a while. Later runs do not.")
@@ -59,14 +61,17 @@ def screen_files(
         jobs = min(available_cores(), _MOST_JOBS_UNASKED)
     with Workers(jobs, scheduler) as workers:
         facts = _start(workers, screener, len(entries))
-        with open_folder(out) as folder:
-            _recognise(entries, folder, quiet)
-            _claim(folder, entries, paths, facts, pseudonymised)
+        with open_folder(out, paths) as folder:
             if key:
-                pseudonymise(entries, key, folder.journal)
+                check_key(key, folder.journal)
+            is_related = migrate(folder, entries, key)
+            _recognise(entries, folder, quiet)
+            _claim(folder, entries, paths, facts, pseudonymised, is_related)
             if resumed := sum(entry.digest is not None for entry in entries):
                 tell(f"{resumed:,} of {len(entries):,} files were screened before and have not changed.")
             _screen_unfinished(entries, screener, workers, folder, quiet)
+            if key:
+                pseudonymise(entries, key, folder.journal)
             summary = Summary(
                 facts.digest, model is None, facts.classes, pseudonymised, synthetic, facts.synthetic
             )
@@ -112,7 +117,12 @@ def _recognise(entries: Sequence[Entry], folder: Folder, quiet: bool) -> None:
 
 
 def _claim(
-    folder: Folder, entries: Sequence[Entry], paths: Sequence[Path], facts: ModelFacts, pseudonymised: bool
+    folder: Folder,
+    entries: Sequence[Entry],
+    paths: Sequence[Path],
+    facts: ModelFacts,
+    pseudonymised: bool,
+    is_related: bool,
 ) -> None:
     """Refuse a folder that belongs to another screening, and drop what another model found."""
     journal = folder.journal
@@ -122,7 +132,7 @@ def _claim(
             "and the two kinds are never mixed. Choose another output folder."
         )
     sources = sorted({digest_of(os.fsencode(path.resolve())) for path in paths})
-    if not set(sources) & set(journal.note("sources") or sources):
+    if not is_related and not set(sources) & set(journal.note("sources") or sources):
         scored = {digest for digest, status in journal.statuses() if status == SCORED}
         if scored and not any(entry.digest in scored for entry in entries):
             raise RetinaError(
@@ -136,6 +146,7 @@ def _claim(
         journal.set_note("method", method)
         for entry in entries:
             entry.digest = None
+    journal.set_note("format", FORMAT)
 
 
 def _screen_unfinished(

@@ -1,15 +1,22 @@
 """The working files of a study. Each is named by what determines it, so a resumed run finds its own."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+import retina
 from retina._io.archive import digest_of, read_archive, write_archive
+from retina._io.guard import names_in
+from retina.errors import RetinaError
 from retina.imaging.field import Field
 from retina.model.method import State
+
+_PICTURES = {"fields", "lesions"}  # quick to read again, and not to be left lying about
 
 
 def key_of(*parts: object) -> str:
@@ -35,7 +42,7 @@ class Cache:
     field_size: int
 
     def path(self, kind: str, *parts: object) -> Path:
-        return self.root / kind / key_of(self.field_size, *parts)
+        return self.root / kind / key_of(retina.__version__, self.field_size, *parts)
 
     def has(self, kind: str, *parts: object) -> bool:
         return self.path(kind, *parts).exists()
@@ -60,6 +67,17 @@ class Cache:
 
     def lesions(self, image: Image) -> np.ndarray | None:
         return self.read("lesions", image)["mask"] if image.mask else None
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Deleted once the work is done. A failure keeps whatever was learned, to resume from."""
+        try:
+            yield
+        except RetinaError:
+            if names_in(self.root) <= _PICTURES:
+                self.delete()
+            raise
+        self.delete()
 
     def delete(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils.extmath import randomized_svd
 
+from retina._io.guard import guarded, refuse_foreign
 from retina._parallel.workers import Workers
 from retina.data.check.fingerprints import Fingerprint, copy_groups, examine, fingerprint
 from retina.data.folds import patient_groups
@@ -58,8 +60,8 @@ def find_similar(
     """Rank a manifest's cases by likeness to `image`. Their codes are kept in `out` for the next search."""
     field, query = gradable_field(image), fingerprint(image)
     rows = read_manifest(manifest, data_dir, columns, labels)
-    _claim(out)
-    with Workers(jobs, scheduler) as workers:
+    check = partial(refuse_foreign, out, INDEX, "searches for similar cases")
+    with guarded(out, check), Workers(jobs, scheduler) as workers:
         index = build_index(rows["file"], out / INDEX, workers)
     usable = rows["file"].isin(index.vectors.keys())
     cases = rows[usable].reset_index(drop=True)
@@ -101,14 +103,6 @@ def cosines(queries: np.ndarray, cases: np.ndarray, lsi: int | None = None) -> n
         topics = randomized_svd(cases, min(lsi, *cases.shape), random_state=0)[2]
         queries, cases = normalize(queries @ topics.T), normalize(cases @ topics.T)
     return queries @ cases.T
-
-
-def _claim(out: Path) -> None:
-    if out.is_file() or (not (out / INDEX).is_dir() and any(out.glob("[!.]*"))):
-        raise RetinaError(
-            f"{out} already holds something other than searches for similar cases. Choose a new folder."
-        )
-    (out / INDEX).mkdir(parents=True, exist_ok=True)
 
 
 def _choose(

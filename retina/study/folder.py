@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from retina._io.files import write_text
+from retina._io.guard import guarded, names_in
 from retina.errors import RetinaError
 from retina.model.cache import Cache, key_of
 from retina.study.fitting import Checkpoints
@@ -16,7 +17,7 @@ _IDENTITY, _CACHE, _CHECKPOINTS = "study.json", "study-cache", "checkpoints"
 # What a study writes, and what marks the results of a screening.
 _TAKEN = (
     *("record.json", "predictions.csv", "images.csv", "metrics.csv", "methods.md", "report.html"),
-    *("statistics", "atoms", "gallery", "tables", "figures", "results.csv"),
+    *("statistics", "atoms", "gallery", "tables", "figures", "results.csv", "screening.sqlite"),
 )
 
 
@@ -26,42 +27,38 @@ class StudyFolder:
         self.cache = Cache(self.path / _CACHE, field_size)
         self.checkpoints = Checkpoints(self.path / _CHECKPOINTS)
         self._name, self._settings = path, key_of(settings)
-        if path.exists() and not path.is_dir():
-            raise RetinaError(f"{path} is a file. Give --out the name of a folder.")
-        self._owner = self._read_owner()
-        if self._owner is None and (taken := [name for name in _TAKEN if (path / name).exists()]):
-            raise RetinaError(
-                f"{path} already holds {taken[0]}, which would be overwritten. Give --out a new folder."
-            )
-        if self._owner and self._owner["settings"] != self._settings:
-            raise self._held_by_another("other settings")
+        self._owner: dict[str, str] | None = None
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Deletes the cache at the end. An interruption keeps it, to resume from."""
-        is_new = not self.path.exists()
-        try:
-            yield
-        except RetinaError:
-            # A study that was refused before its first result leaves the folder free for the corrected one.
-            if self._owner is None and not any(self.checkpoints.folder.glob("*.zip")):
-                self.cache.delete()
-                (self.path / _IDENTITY).unlink(missing_ok=True)
-                for folder in [self.checkpoints.folder] + [self.path] * is_new:
+        """Have the folder alone, with its cache."""
+        with guarded(self._name, self._check), self.cache.working():
+            try:
+                yield
+            except RetinaError:
+                # A study that was refused before its first result leaves the folder free for a corrected one.
+                if self._owner is None and not names_in(self.checkpoints.folder):
+                    (self.path / _IDENTITY).unlink(missing_ok=True)
                     with suppress(OSError):
-                        folder.rmdir()
-            elif (self.path / "record.json").exists():
-                self.cache.delete()
-            raise
-        self.cache.delete()
+                        self.checkpoints.folder.rmdir()
+                raise
 
     def claim(self, rows: pd.DataFrame, *splits: object) -> None:
         """Once the images are known: take the folder, or confirm that it is this study's."""
         images = key_of(sorted(zip(rows["path"], rows["sha256"], rows["label"], strict=True)), splits)
         if self._owner and self._owner["images"] != images:
             raise self._held_by_another("other images, labels or folds, or from another version")
-        self.path.mkdir(parents=True, exist_ok=True)
         write_text(self.path / _IDENTITY, json.dumps({"settings": self._settings, "images": images}) + "\n")
+
+    def _check(self) -> None:
+        self._owner = self._read_owner()
+        if self._owner is None and (taken := names_in(self.path).intersection(_TAKEN)):
+            raise RetinaError(
+                f"{self._name} already holds {min(taken)}, which would be overwritten. "
+                "Give --out a new folder."
+            )
+        if self._owner and self._owner["settings"] != self._settings:
+            raise self._held_by_another("other settings")
 
     def _read_owner(self) -> dict[str, str] | None:
         if not (self.path / _IDENTITY).exists():

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from retina._io.guard import guarded
 from retina._parallel.progress import say
 from retina._parallel.workers import Workers
 from retina.data.listing import counted, listing
@@ -41,26 +42,22 @@ def train_model(
     method_for(settings).check_available()
     listed = list_images(config, data_dir)
 
-    cache = Cache(out.absolute().with_name(f"{out.name}.training-cache"), study.field_size)
+    work = out.absolute().with_name(f"{out.name}.training-cache")
+    cache = Cache(work / "cache", study.field_size)
     checkpoints = Checkpoints(cache.root / "checkpoints")
-    try:
-        with Workers(jobs, scheduler) as workers:
-            cohort = load_cohort(config, listed, cache, workers)
-            _check_classes(cohort)
-            planned = plan_jobs(
-                [settings], cohort.rows, cohort.rows[:0], cohort.classes, study.seed, study.field_size
-            )
-            cache_saved(saved, planned, cache)
-            run_jobs(planned, cache, checkpoints, workers, Stopwatch())
-    except RetinaError:
-        cache.delete()
-        raise
-    state = checkpoints.read(planned[0])["state"]
-    model = Model(
-        settings, state, cohort.classes, study.field_size, _summary(config, cohort, list(saved.values()))
-    )
-    save_model(model, out)
-    cache.delete()
+    with guarded(work, remove_if_empty=True), cache.working(), Workers(jobs, scheduler) as workers:
+        cohort = load_cohort(config, listed, cache, workers)
+        _check_classes(cohort)
+        planned = plan_jobs(
+            [settings], cohort.rows, cohort.rows[:0], cohort.classes, study.seed, study.field_size
+        )
+        cache_saved(saved, planned, cache)
+        run_jobs(planned, cache, checkpoints, workers, Stopwatch())
+        state = checkpoints.read(planned[0])["state"]
+        model = Model(
+            settings, state, cohort.classes, study.field_size, _summary(config, cohort, list(saved.values()))
+        )
+        save_model(model, out)
     return model
 
 

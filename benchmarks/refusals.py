@@ -13,11 +13,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from retina.data.synthetic.changes import AFTERWARDS, HARMLESS, RUINOUS
 from retina.imaging.errors import Ungradable
 from retina.imaging.field import find_field
 from retina.imaging.load import load_field, load_rgb
 from retina.imaging.quality import ungradable_reason
-from tests.imaging.changes import AFTERWARDS, HARMLESS, RUINOUS
 
 VANISHED = (
     0.03  # an eye's exudates count as gone when they are less than this much brighter than their ground

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from retina.data.manifest import read_manifest
+from retina.data.synthetic.changes import HARMLESS
 from retina.imaging.field import find_field
 from retina.imaging.load import load_field, load_rgb
 from retina.imaging.quality import ungradable_reason
 from retina.model.store import Model, load_model
 from retina.screening.outcome import review_flags
-from tests.imaging.changes import HARMLESS
 
 MANIFESTS = Path(__file__).parents[1] / "data_manifests"
 CHANGES = {"mirrored": lambda rgb: np.ascontiguousarray(rgb[:, ::-1]), **HARMLESS}

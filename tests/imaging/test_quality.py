@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 import skimage.data
 
+from retina.data.synthetic.changes import AFTERWARDS, HARMLESS, blur, compress, fog, gain
 from retina.imaging import reasons
 from retina.imaging.field import find_field
 from retina.imaging.quality import ungradable_reason
-from tests.imaging.changes import AFTERWARDS, HARMLESS, blur, compress, fog, gain
 from tests.imaging.makers import eye
 
 EYE = eye(600)

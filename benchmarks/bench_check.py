@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.harness import Case, Side, command
 from retina._io.spreadsheet import write_csv, write_xlsx
-from retina.data.check.findings import Findings, check
+from retina.data.check.findings import DataCheck, check
 from retina.data.folds import patient_groups, stratified_folds
 from retina.data.manifest import read_manifest
 from retina.data.synthetic.samples import make_samples
@@ -31,7 +31,7 @@ def check_printed(planted: int, printed: str) -> None:
     assert sets >= 0.9 * planted, printed  # Chance twins can join two planted pairs into one set.
 
 
-def check_findings(planted: int, findings: Findings) -> str:
+def check_findings(planted: int, findings: DataCheck) -> str:
     """Every sample is a warp of one eye, so among thousands some are twins by chance."""
     set_of = {row: number for number, rows in enumerate(findings.copy_sets) for row in rows.index}
     pairs = [(COPY_EVERY * n, COPY_EVERY * n + 1) for n in range(planted)]

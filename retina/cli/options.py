@@ -41,11 +41,23 @@ Label = Annotated[
     list[str] | None,
     typer.Option("--label", metavar="VALUE=CLASS", help="Name a label's class, as in 0=normal."),
 ]
+LeaveOut = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--leave-out", metavar="LABEL", help="Leave out and count the rows with this label, such as CG."
+    ),
+]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     """The values of an option such as `Column`, split at their first equals sign."""
+    found: dict[str, str] = {}
     for pair in given or []:
         if "=" not in pair:
             raise RetinaError(f"{option} {pair}: write two names with = between them; see --help.")
-    return dict(pair.split("=", 1) for pair in given or [])
+        name, value = pair.split("=", 1)
+        if found.setdefault(name, value).casefold() != value.casefold():
+            raise RetinaError(
+                f"{option} {name}={found[name]} and {option} {pair} contradict each other. Give only one."
+            )
+    return found

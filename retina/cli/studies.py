@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from retina.study.results.summary import Summary
+    from retina.study.results.summary import PrintedResults
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML file; `retina init` writes one.")]
 
@@ -23,7 +23,7 @@ def resumable() -> Iterator[None]:
         raise typer.Exit(130) from None
 
 
-def present(summary: "Summary", out: Path) -> None:
+def present(summary: "PrintedResults", out: Path) -> None:
     from retina.study.report.page import write_report
 
     page = write_report(out)

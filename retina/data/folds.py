@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from retina.data.columns import kept_as, value_key
 from retina.data.groups import connected, same_value_pairs
 from retina.data.listing import counted, listing
+from retina.data.patients.ids import same_id_pairs
 from retina.errors import RetinaError
 
 Rows = NDArray[np.intp]
@@ -33,7 +34,7 @@ def patient_groups(manifest: pd.DataFrame, copies: ArrayLike | None = None) -> R
     A blank patient joins nobody. Groups are numbered in the order of their paths, not of the rows, so
     sorting the sheet does not change the folds.
     """
-    pairs = same_value_pairs(map(value_key, manifest["patient"])) + same_value_pairs(manifest["file"])
+    pairs = same_id_pairs(manifest["patient"]) + same_value_pairs(manifest["file"])
     if copies is not None:
         pairs += same_value_pairs(np.asarray(copies).tolist())
     names = list(zip(manifest["path"], manifest["file"], strict=True))
@@ -65,7 +66,8 @@ def stratified_folds(
         raise RetinaError(
             f"{n_folds} folds need at least {n_folds} patients in every class (copies of an image count "
             f"once), but:\n{listing(too_small)}\n"
-            "Check the spelling of these labels, add images, use fewer folds, or leave the class out."
+            "Check the spelling of these labels, add images, use fewer folds, or leave the class out "
+            "with `leave_out` in the config."
         )
 
     folds = []

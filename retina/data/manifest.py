@@ -1,8 +1,8 @@
 """Manifests: the lists of images and labels that studies, training and evaluation start from."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,17 +10,15 @@ from pathlib import Path
 import pandas as pd
 
 from retina.data.columns import column_name, header_score, name_columns, value_key
+from retina.data.labels import class_names, how_to_leave_out, one_spelling, to_leave_out
 from retina.data.listing import counted, listing
 from retina.data.locate import DataFolder, NotLocated, image_stem
-from retina.data.patients import with_patients
+from retina.data.patients.infer import across_manifests, spelling_notes, with_patients
 from retina.data.public_layouts import published_file
 from retina.data.table import read_table
 from retina.errors import RetinaError
 
 _FIRST_COLUMNS = ["path", "file", "label", "patient", "source"]
-_BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
-# What people and programs write for "not graded". As a class it would be learned and reported.
-_NO_LABEL = {"", "na", "n/a", "nan", "null", "?", "-", "#n/a", "#ref!", "#value!", "#name?"}
 _MANY_ROWS = 50
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|count)\b[\s:=\d]*", re.I)
 _SWALLOWED_ROW = re.compile(r"\n.*\.(jpe?g|png|tiff?|dcm|bmp|ppm)[,;\t|]", re.I)
@@ -31,10 +29,16 @@ class Inspection:
     """A manifest with its faults. `file` is blank where the image was not found."""
 
     frame: pd.DataFrame
+    written_labels: list[str]  # of each row, before they became class names
+    left_out: pd.Series  # whether `leave_out` names the row, which then has no faults
     problems: list[str]  # one for each faulty row
     remedy: str
     rows: list[int]  # the position in `frame` of each problem
-    notes: list[str]  # what was assumed in reading it
+    notes: list[str]  # where the patients came from, and what was left out
+
+    @property
+    def kept(self) -> pd.DataFrame:
+        return self.frame[~self.left_out].reset_index(drop=True)
 
 
 def read_manifest(
@@ -42,16 +46,20 @@ def read_manifest(
     data_dir: Path | str | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
+    leave_out: Sequence[str] = (),
+    *,
+    tell: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or XLSX manifest, or raise one error that lists every faulty row.
 
     `data_dir` is the folder that paths are relative to (default: the manifest's own). `columns` maps our
-    column names to the sheet's headings, and `labels` maps the sheet's label values to class names.
+    column names to the sheet's headings, and `labels` maps the sheet's label values to class names. Rows with
+    a label in `leave_out` are dropped. `tell` is given each sentence that the user should see.
 
     Every cell of the result is text: `path` as written, `file` where it was found, `label`, `patient` and
     `source` (blank if unknown), then the other columns. With `mask` comes `mask_file`, blank if not found.
     """
-    found = inspect_manifest(path, data_dir, columns, labels)
+    found = inspect_manifest(path, data_dir, columns, labels, leave_out)
     if len(found.frame) > _MANY_ROWS and (found.frame["file"] == "").all():
         raise RetinaError(
             f"{path}: none of its {len(found.frame):,} images was found.\n"
@@ -62,7 +70,9 @@ def read_manifest(
             f"{path}: {len(found.problems):,} of {counted(len(found.frame), 'row')} cannot be used.\n"
             f"{listing(found.problems)}\n{found.remedy}"
         )
-    return found.frame
+    if tell:
+        tell("\n".join(found.notes + spelling_notes(found.kept["patient"])))
+    return found.kept
 
 
 def inspect_manifest(
@@ -70,25 +80,32 @@ def inspect_manifest(
     data_dir: Path | str | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
+    leave_out: Sequence[str] = (),
 ) -> Inspection:
     """As `read_manifest`, but faults in single rows are returned instead of raised."""
-    path = Path(path)
-    frame, faults = _read_cells(path, columns or {})
+    path, columns, labels = Path(path), columns or {}, labels or {}
+    _refuse_conflicts(path, "column", columns)
+    _refuse_conflicts(path, "label", labels)
+    frame, faults, patient_heading = _read_cells(path, columns)
     folder = DataFolder(path.parent if data_dir is None else Path(data_dir))
     if not folder.root.is_dir():
         raise RetinaError(f"{data_dir}: there is no such folder. Give --data the folder with the images.")
 
     written_labels = frame["label"]
-    frame["label"] = _class_names(written_labels, labels or {})
-    for row, written in written_labels[frame["label"] == ""].items():
+    frame["label"] = class_names(list(written_labels), labels)
+    left_out = pd.Series(to_leave_out(list(written_labels), list(frame["label"]), leave_out), frame.index)
+    if left_out.all():
+        raise RetinaError(f"{path}: every row has a label that is to be left out. Leave out fewer labels.")
+    unlabelled = written_labels[(frame["label"] == "") & ~left_out]
+    for row, written in unlabelled.items():
         faults[row].append(f"no label ('{written}' is not a class)" if written else "no label")
-    frame["source"] = _one_spelling(frame["source"])
+    frame["source"] = one_spelling(frame["source"])
     if "eye" in frame:
-        frame["eye"] = _one_spelling(frame["eye"])
+        frame["eye"] = one_spelling(frame["eye"])
 
     frame["path"] = [_forward_slashes(written) for written in frame["path"]]
-    frame, how = with_patients(frame)
-    files, not_located = _locate_all(folder, frame["path"].to_dict())
+    frame, patients_note = with_patients(frame, patient_heading, chosen=names_patient(columns))
+    files, not_located = _locate_all(folder, frame["path"][~left_out].to_dict())
     frame["file"] = [files.get(row, "") for row in frame.index]
     for row, fault in not_located.items():
         faults[row].append(fault)
@@ -101,12 +118,31 @@ def inspect_manifest(
         f"row {row}, {frame.at[row, 'path'][:200] or '(blank)'}: {'; '.join(faults[row])}"
         for row in sorted(faults)
     ]
-    where = f"Images were looked for in {folder.root}; --data names another folder. " if not_located else ""
-    remedy = f"{where}Correct these rows or delete them." if files else where.strip()
+    remedies = []
+    if not_located:
+        remedies.append(f"Images were looked for in {folder.root}; --data names another folder.")
+    if files:
+        remedies.append("Correct these rows or delete them.")
+    if len(unlabelled):
+        remedies.append(how_to_leave_out(unlabelled))
+    notes = [f"{path.name}: {patients_note}"]
+    if leave_out:
+        notes.append(f"{path.name}: Left out for their label: {counted(int(left_out.sum()), 'row')}.")
     others = [name for name in frame if name not in _FIRST_COLUMNS]
-    positions = frame.index.get_indexer(sorted(faults)).tolist()
-    frame = frame[_FIRST_COLUMNS + others].reset_index(drop=True)
-    return Inspection(frame, problems, remedy, positions, [f"{path.name}: {how}"] if how else [])
+    return Inspection(
+        frame[_FIRST_COLUMNS + others].reset_index(drop=True),
+        list(written_labels),
+        left_out.reset_index(drop=True),
+        problems,
+        " ".join(remedies),
+        frame.index.get_indexer(sorted(faults)).tolist(),
+        notes,
+    )
+
+
+def names_patient(columns: Mapping[str, str]) -> bool:
+    """Whether the user has said which column is the patient's."""
+    return "patient" in map(column_name, columns)
 
 
 def manifest_names(paths: Sequence[Path]) -> list[str]:
@@ -122,21 +158,27 @@ def manifest_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def combine(manifests: Sequence[tuple[Path, pd.DataFrame]]) -> pd.DataFrame:
-    """Several manifests as one. An id that occurs in two of them is one patient."""
+def combine(
+    manifests: Sequence[tuple[Path, pd.DataFrame]], *, patient_chosen: bool = False
+) -> tuple[pd.DataFrame, list[str]]:
+    """Several manifests as one, and notes on who was taken for one person. An id in two is one patient."""
     if len(manifests) == 1:
-        return manifests[0][1]
+        return manifests[0][1], spelling_notes(manifests[0][1]["patient"])
     names = manifest_names([path for path, _ in manifests])
     frames = [
         frame.assign(source=frame["source"].replace("", name))
         for name, (_, frame) in zip(names, manifests, strict=True)
     ]
     frame = pd.concat(frames, ignore_index=True).fillna("")
-    return frame.assign(label=_one_spelling(frame["label"]), source=_one_spelling(frame["source"]))
+    frame = frame.assign(label=one_spelling(frame["label"]), source=one_spelling(frame["source"]))
+    frame, notes = across_manifests(frame, chosen=patient_chosen)
+    return frame, notes + spelling_notes(frame["patient"])
 
 
-def _read_cells(path: Path, columns: Mapping[str, str]) -> tuple[pd.DataFrame, defaultdict[int, list[str]]]:
-    """The named columns, indexed by the user's row numbers, and the rows that do not fit the header."""
+def _read_cells(
+    path: Path, columns: Mapping[str, str]
+) -> tuple[pd.DataFrame, defaultdict[int, list[str]], str]:
+    """The named columns by the user's row numbers, rows that misfit the header, and the patients' heading."""
     if path.is_dir():
         raise RetinaError(
             f"{path} is a folder. Give a manifest: a CSV, TSV or XLSX list of images and labels. "
@@ -168,7 +210,8 @@ def _read_cells(path: Path, columns: Mapping[str, str]) -> tuple[pd.DataFrame, d
     )
     unused = [name for name, heading in zip(names, table.header, strict=True) if not heading]
     frame = frame.drop(columns=[name for name in unused if (frame[name] == "").all()])
-    return frame.assign(**{name: "" for name in _FIRST_COLUMNS if name not in frame}), faults
+    frame = frame.assign(**{name: "" for name in _FIRST_COLUMNS if name not in frame})
+    return frame, faults, table.header[names.index("patient")] if "patient" in names else ""
 
 
 def _is_total(cells: list[str], written_path: str) -> bool:
@@ -176,20 +219,15 @@ def _is_total(cells: list[str], written_path: str) -> bool:
     return bool(_TOTAL.fullmatch(first)) and (written_path in ("", first) or written_path.isdigit())
 
 
-def _one_spelling(values: Iterable[str]) -> list[str]:
-    """Values that differ only in letter case or spacing, all in their commonest spelling."""
-    spaced = [" ".join(value.split()) for value in values]
-    counts = Counter(spaced)
-    commonest = {value_key(value): value for value in sorted(counts, key=lambda v: (counts[v], v))}
-    spelling = {value: commonest[value_key(value)] for value in counts}
-    return [spelling[value] for value in spaced]
-
-
-def _class_names(written: Iterable[str], labels: Mapping[str, str]) -> list[str]:
-    names = dict.fromkeys(_NO_LABEL, "") | {name: name for name in _BUILT_IN_CLASSES}
-    names |= {value_key(name): name for name in labels.values()}
-    names |= {value_key(str(value)): name for value, name in labels.items()}
-    return _one_spelling(names.get(value_key(value), value) for value in written)
+def _refuse_conflicts(path: Path, kind: str, given: Mapping[str, str]) -> None:
+    """Two spellings of one key, such as `1` and `1.0`, must not be given different meanings."""
+    meanings: dict[str, str] = {}
+    for key, value in given.items():
+        earlier = meanings.setdefault(value_key(str(key)), value)
+        if value_key(earlier) != value_key(value):
+            raise RetinaError(
+                f"{path}: the {kind} '{key}' is given as both '{earlier}' and '{value}'. Keep one of them."
+            )
 
 
 def _forward_slashes(written: str) -> str:

@@ -1,6 +1,6 @@
 """Finding the labelled cases that look most like a photograph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils.extmath import randomized_svd
 
 from retina._io.guard import guarded, refuse_foreign
+from retina._parallel.progress import say
 from retina._parallel.workers import Workers
 from retina.data.check.fingerprints import Fingerprint, copy_groups, examine, fingerprint
 from retina.data.folds import patient_groups
@@ -52,6 +53,7 @@ def find_similar(
     data_dir: Path | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
+    leave_out: Sequence[str] = (),
     count: int = 12,
     lsi: int | None = None,
     jobs: int | None = None,
@@ -59,7 +61,7 @@ def find_similar(
 ) -> Search:
     """Rank a manifest's cases by likeness to `image`. Their codes are kept in `out` for the next search."""
     field, query = gradable_field(image), fingerprint(image)
-    rows = read_manifest(manifest, data_dir, columns, labels)
+    rows = read_manifest(manifest, data_dir, columns, labels, leave_out, tell=say)
     check = partial(refuse_foreign, out, INDEX, "searches for similar cases")
     with guarded(out, check), Workers(jobs, scheduler) as workers:
         index = build_index(rows["file"], out / INDEX, workers)

@@ -14,14 +14,14 @@ from retina.data.check.fingerprints import Fingerprint, copy_groups, examine, un
 from retina.data.columns import kept_as, value_key
 from retina.data.folds import patient_groups
 from retina.data.listing import counted, listing
-from retina.data.manifest import combine, inspect_manifest
+from retina.data.manifest import combine, inspect_manifest, names_patient
 from retina.errors import RetinaError
 from retina.model.cache import Cache
 from retina.model.methods import method_for
 from retina.model.store import SHORT_HASH, Model
 from retina.study.config.schema import Config, DataSettings
 from retina.study.lesion_masks import cache_lesion_masks
-from retina.study.results.record import Exclusion
+from retina.study.results.record import WRITTEN_LABEL, Exclusion
 
 _TRAINING_ONLY = "Training only"  # the manifest's own columns are all in lower case
 
@@ -33,8 +33,8 @@ class Listed:
     rows: pd.DataFrame
     problems: list[str]
     remedy: str
-    filtered: int
-    """How many more rows the config's `where` left out."""
+    excluded: list[Exclusion]
+    """The further rows that `where` and `leave_out` removed."""
     notes: list[str]
 
 
@@ -77,25 +77,41 @@ def list_images(config: Config, data_dir: Path | None) -> Listed:
         folder = config.locate(data.folder, data_dir) if data.folder else data_dir
         manifest = config.locate(data.manifest)
         parts.append((manifest, list_manifest(manifest, folder, data)))
-    rows = combine([(manifest, part.rows) for manifest, part in parts])
+    rows, joined = combine(
+        [(manifest, part.rows) for manifest, part in parts],
+        patient_chosen=any(names_patient(data.columns) for data in config.data),
+    )
     problems = [problem for _, part in parts for problem in part.problems]
     remedy = " ".join(dict.fromkeys(part.remedy for _, part in parts if part.problems))
     notes = list(dict.fromkeys(note for _, part in parts for note in part.notes))
-    return Listed(rows, problems, remedy, sum(part.filtered for _, part in parts), notes)
+    excluded = [row for _, part in parts for row in part.excluded]
+    return Listed(rows, problems, remedy, excluded, notes + joined)
 
 
 def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Listed:
-    found = inspect_manifest(manifest, folder, data.columns, data.labels)
-    chosen = _chosen(found.frame, data.where, manifest)
+    found = inspect_manifest(manifest, folder, data.columns, data.labels, data.leave_out)
+    frame = found.frame.assign(**{_TRAINING_ONLY: data.training_only, WRITTEN_LABEL: found.written_labels})
+    chosen = _chosen(frame, data.where, manifest)
     problems = [
         f"{manifest}, {problem}"
         for row, problem in zip(found.rows, found.problems, strict=True)
         if chosen.iloc[row]
     ]
-    rows = found.frame[chosen].assign(**{_TRAINING_ONLY: data.training_only})
+    # Rows that `where` removes are counted but not named: they may be of people who gave no consent.
+    excluded = [Exclusion(path="", label=label, stage="not selected") for label in frame["label"][~chosen]]
+    excluded += [
+        Exclusion(path=path, label=label, stage="with a label to leave out")
+        for path, label in frame.loc[chosen & found.left_out, ["path", "label"]].to_numpy()
+    ]
+    rows = frame[chosen & ~found.left_out].reset_index(drop=True)
+    if rows.empty:
+        raise RetinaError(f"{manifest}: `where` and `leave_out` leave no row between them. Loosen them.")
     # Workers may run in another folder.
     rows["file"] = [file and os.path.abspath(file) for file in rows["file"]]  # noqa: PTH100 (keeps links)
-    return Listed(rows.reset_index(drop=True), problems, found.remedy, int((~chosen).sum()), found.notes)
+    notes = list(found.notes)
+    if filtered := int((~chosen).sum()):
+        notes.append(f"{manifest.name}: Not selected by the config's row filter: {counted(filtered, 'row')}.")
+    return Listed(rows, problems, found.remedy, excluded, notes)
 
 
 def load_cohort(config: Config, listed: Listed, cache: Cache, workers: Workers) -> Cohort:
@@ -144,9 +160,10 @@ def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradab
     if kept_ungradable and "gradable" not in rows:  # so that the report can show them as a subgroup
         rows = rows.assign(gradable=["yes" if image.status == "ok" else "no" for image in images])
     rows = rows.assign(sha256=[image.sha256 for image in images], mask_sha256="", group=groups)[usable]
-    notes = listed.notes + _notes(rows, kept_ungradable, listed.filtered)
+    notes = listed.notes + _notes(rows, kept_ungradable)
     by_hash = pd.Series(groups, [image.sha256[:SHORT_HASH] for image in images])
-    return Cohort(rows.assign(path=_distinct_paths(rows)).reset_index(drop=True), excluded, notes, by_hash)
+    rows = rows.assign(path=_distinct_paths(rows)).reset_index(drop=True)
+    return Cohort(rows, listed.excluded + excluded, notes, by_hash)
 
 
 def _chosen(frame: pd.DataFrame, where: Mapping[str, Sequence[str]], manifest: Path) -> pd.Series:
@@ -191,10 +208,8 @@ def _refuse_faults(listed: Listed, found: Mapping[str, Fingerprint]) -> None:
         raise RetinaError(f"{counted(len(problems), 'row')} cannot be used:\n{listing(problems)}\n{remedy}")
 
 
-def _notes(rows: pd.DataFrame, kept_ungradable: int, filtered: int) -> list[str]:
+def _notes(rows: pd.DataFrame, kept_ungradable: int) -> list[str]:
     notes = []
-    if filtered:
-        notes.append(f"Not selected by the config's row filter: {counted(filtered, 'row')}.")
     if kept_ungradable:
         notes.append(
             f"Kept in, though screening would refuse them as ungradable: {counted(kept_ungradable, 'image')}."

@@ -18,7 +18,7 @@ from retina.study.jobs import Job, run_all
 from retina.study.results.predictions import prediction_rows
 from retina.study.results.record import Arm, Record
 from retina.study.results.store import worst_errors, write_results
-from retina.study.results.summary import Summary
+from retina.study.results.summary import PrintedResults
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def write_study(
     folds: Sequence[Fold],
     tested: pd.DataFrame,
     workers: Workers,
-) -> Summary:
+) -> PrintedResults:
     tables, job_of = [], {}
     for outcome in outcomes:
         for fold, job in zip(folds, outcome.jobs, strict=True):

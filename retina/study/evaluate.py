@@ -1,7 +1,8 @@
 """A saved model tested on a labelled set that it has never seen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ import pandas as pd
 from retina._parallel.progress import say
 from retina._parallel.workers import Workers
 from retina.data.columns import value_key
+from retina.data.labels import how_to_leave_out
 from retina.data.listing import counted
+from retina.data.patients.infer import spelling_notes
 from retina.errors import RetinaError
 from retina.model.assessment import Assessment
 from retina.model.cache import Cache, Image
@@ -18,14 +21,15 @@ from retina.model.methods import method_for
 from retina.model.store import BUILT_IN, SHORT_HASH, Model, load_model, read_model
 from retina.study.cohort import Cohort, list_manifest, read_images
 from retina.study.config.schema import DataSettings
-from retina.study.config.text import nearest
 from retina.study.fitting import Stopwatch
 from retina.study.folder import StudyFolder
 from retina.study.jobs import run_all
 from retina.study.results.predictions import error_picture, prediction_rows
 from retina.study.results.record import Arm, Exclusion, Protocol, Record
 from retina.study.results.store import worst_errors, write_results
-from retina.study.results.summary import Summary
+from retina.study.results.summary import PrintedResults
+
+_CONFIG_ONLY = ("training_only", "where")
 
 
 def evaluate_model(
@@ -36,25 +40,25 @@ def evaluate_model(
     *,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
+    leave_out: Sequence[str] = (),
     keep_ungradable: bool = False,
     keep_training: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Summary:
+) -> PrintedResults:
     """Images that screening would refuse, and those the model was trained on, are left out and counted."""
     model = load_model(model_file)
-    labels = {name: name for name in model.classes} | dict(labels or {})
-    data = DataSettings(manifest=manifest.name, columns=dict(columns or {}), labels=labels)
+    renamed = {value_key(value) for value in labels or {}}
+    labels = {name: name for name in model.classes if value_key(name) not in renamed} | dict(labels or {})
+    data = DataSettings(
+        manifest=manifest.name, columns=dict(columns or {}), labels=labels, leave_out=tuple(leave_out)
+    )
     listed = list_manifest(manifest, data_dir, data)
-    if unknown := sorted(set(listed.rows["label"]) - {"", *model.classes}):
-        raise RetinaError(
-            f"{manifest}: the model knows only {', '.join(model.classes)}, but the manifest also has "
-            f"{', '.join(map(repr, unknown[:20]))}. Say which class each is, as in "
-            f'--label "{unknown[0]}={nearest(unknown[0], model.classes)}", or delete those rows.'
-        )
+    listed.notes.extend(spelling_notes(listed.rows["patient"]))
+    _refuse_unknown_labels(manifest, listed.rows["label"], model.classes)
     settings = {
         "model": {"digest": model.digest, "training": model.training.model_dump(exclude={"image_hashes"})},
-        "data": [data.model_dump(include={"manifest", "columns", "labels"})],
+        "data": [{key: value for key, value in data.recorded().items() if key not in _CONFIG_ONLY}],
         "keep_ungradable": keep_ungradable,
         "keep_training": keep_training,
     }
@@ -105,6 +109,25 @@ def evaluate_model(
             for row in worst_errors(predictions, record).to_dict("records")
         ]
         return write_results(folder.path, predictions, record, rows, errors=errors)
+
+
+def _refuse_unknown_labels(manifest: Path, labels: pd.Series, classes: Sequence[str]) -> None:
+    unknown = sorted(set(labels) - {"", *classes})
+    if not unknown:
+        return
+    # Only a misspelling is offered a class: "abnormal" is close to "normal", and a code could mean anything.
+    misspelt = [
+        f"{label}={name}"
+        for label in unknown
+        for name in get_close_matches(label.lower(), classes, n=1, cutoff=0.85)
+        if label.isalpha() and label[:2].lower() == name[:2].lower()
+    ]
+    example = f'"{misspelt[0]}"' if misspelt else "VALUE=CLASS"
+    raise RetinaError(
+        f"{manifest}: the model knows only {', '.join(classes)}, but the manifest also has "
+        f"{', '.join(map(repr, unknown[:20]))}. A label may mean 'cannot grade', or another disease. "
+        f"{how_to_leave_out(unknown[:1])} If it is your name for one of the classes, add --label {example}."
+    )
 
 
 def _cautions(rows: pd.DataFrame, model: Model) -> list[str]:

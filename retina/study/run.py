@@ -23,7 +23,7 @@ from retina.study.jobs import Job, plan_jobs
 from retina.study.nested import Selection, nested_families
 from retina.study.protocols import make_folds
 from retina.study.results.record import Analysis, Protocol, Record, installed_versions
-from retina.study.results.summary import Summary
+from retina.study.results.summary import PrintedResults
 from retina.study.saved_dictionaries import cache_saved, refuse_seen, resolve_saved
 
 _LIBRARIES = {"dinov2": ("torch", "transformers"), "resnet18": ("torch", "timm")}
@@ -35,7 +35,7 @@ def run_study(
     data_dir: Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Summary:
+) -> PrintedResults:
     """Write the predictions and statistics to `out`, carrying on from whatever an earlier run left there."""
     config, saved = resolve_saved(config)
     for arm in config.arms:

@@ -85,7 +85,7 @@ def _check_classes(cohort: Cohort) -> None:
     ]:
         raise RetinaError(
             f"Training needs at least {_FEWEST_PATIENTS} patients in every class, but:\n{listing(few)}\n"
-            "Check the spelling of these labels, add images, or leave the class out."
+            "Check the spelling of these labels, add images, or leave the class out with `leave_out`."
         )
 
 

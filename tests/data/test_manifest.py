@@ -160,7 +160,7 @@ def test_a_missing_file_is_not_replaced_by_a_namesake_below(read, touch):
 def test_combined_manifests_share_spellings_and_keep_their_sources(read):
     first = read("path,label,age\nimg/a.jpg,AMD,70\nimg/c.jpg,AMD,")
     second = read("path,label,source\nimg/é.jpg,amd,clinic")
-    frame = combine([(Path("one.csv"), first), (Path("two.csv"), second)])
+    frame, _ = combine([(Path("one.csv"), first), (Path("two.csv"), second)])
     assert frame[["label", "source", "age"]].to_numpy().tolist() == [
         ["AMD", "one", "70"],
         ["AMD", "one", ""],
@@ -171,5 +171,5 @@ def test_combined_manifests_share_spellings_and_keep_their_sources(read):
 def test_manifests_of_one_name_are_told_apart_without_their_whole_paths(read, tmp_path):
     frame = read("path,label\nimg/a.jpg,AMD")
     paths = ["north/labels.csv", "south/labels.csv", "south/labels.csv", "own.csv", "own.xlsx"]
-    sources = combine([(tmp_path / path, frame) for path in paths])["source"]
+    sources = combine([(tmp_path / path, frame) for path in paths])[0]["source"]
     assert list(sources) == ["north/labels", "south/labels", "south/labels", "own.csv", "own.xlsx"]

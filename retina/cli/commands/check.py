@@ -15,6 +15,7 @@ def command(
     data: options.Data = None,
     column: options.Column = None,
     label: options.Label = None,
+    leave_out: options.LeaveOut = None,
     out: Annotated[
         Path | None, typer.Option("--out", metavar="CSV", help="Also write what was found for every row.")
     ] = None,
@@ -31,7 +32,13 @@ def command(
     if out and out.suffix.lower() != ".csv":
         raise RetinaError(f"{out}: the findings are written as CSV. Give --out a name that ends in .csv.")
     findings = check(
-        manifests, data, options.pairs("--column", column), options.pairs("--label", label), jobs, scheduler
+        manifests,
+        data,
+        options.pairs("--column", column),
+        options.pairs("--label", label),
+        jobs,
+        scheduler,
+        leave_out or (),
     )
     print(summarise(findings))
     if out:

@@ -15,6 +15,7 @@ def command(
     model: options.Model = None,
     column: options.Column = None,
     label: options.Label = None,
+    leave_out: options.LeaveOut = None,
     keep_ungradable: Annotated[
         bool, typer.Option("--keep-ungradable", help="Also score images that screening would refuse.")
     ] = False,
@@ -35,6 +36,7 @@ def command(
             data,
             columns=options.pairs("--column", column),
             labels=options.pairs("--label", label),
+            leave_out=leave_out or (),
             keep_ungradable=keep_ungradable,
             keep_training=keep_training,
             jobs=jobs,

@@ -17,6 +17,7 @@ def command(
     data: options.Data = None,
     column: options.Column = None,
     label: options.Label = None,
+    leave_out: options.LeaveOut = None,
     count: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="How many cases to show.")] = 12,
     lsi: Annotated[
         int | None,
@@ -41,6 +42,7 @@ def command(
         data_dir=data,
         columns=options.pairs("--column", column),
         labels=options.pairs("--label", label),
+        leave_out=leave_out or (),
         count=count,
         lsi=lsi,
         jobs=jobs,

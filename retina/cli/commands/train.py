@@ -27,7 +27,5 @@ def command(
         model = train_model(load_config(config), out, data, arm, jobs, scheduler)
     typer.echo(model.training.sentence())
     if model.training.left_out:
-        typer.echo(
-            f"Left out as ungradable or listed twice: {model.training.left_out}. `retina check` names them."
-        )
+        typer.echo(f"Left out by the config, as ungradable or as listed twice: {model.training.left_out}.")
     typer.echo(f"Model: {out}")

@@ -11,7 +11,7 @@ from retina._parallel.progress import Progress
 from retina._parallel.workers import Workers
 from retina.data.check.fingerprints import Fingerprint, copy_groups, fingerprint_files
 from retina.data.folds import patient_groups
-from retina.data.manifest import combine, inspect_manifest, manifest_names
+from retina.data.manifest import combine, inspect_manifest, manifest_names, names_patient
 
 _FEWEST_TO_COUNT = 5  # images of one value; a size that occurs once would "predict" its class perfectly
 
@@ -26,7 +26,7 @@ class Tie:
 
 
 @dataclass(frozen=True)
-class Findings:
+class DataCheck:
     # A row for each of the manifests': path, label, patient, source, status (ok, ungradable, unreadable or
     # missing), reason, size, sha256, copy_set (blank if it has no copy), group (what folds keep together),
     # and with several manifests, manifest.
@@ -55,10 +55,13 @@ def check(
     labels: Mapping[str, str] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Findings:
+    leave_out: Sequence[str] = (),
+) -> DataCheck:
     """Read every image once. Unlike a study, this carries on past faulty rows, to report everything."""
-    inspected = [(path, inspect_manifest(path, data_dir, columns, labels)) for path in manifests]
-    frame = combine([(path, each.frame) for path, each in inspected])
+    inspected = [(path, inspect_manifest(path, data_dir, columns, labels, leave_out)) for path in manifests]
+    frame, joined = combine(
+        [(path, each.kept) for path, each in inspected], patient_chosen=names_patient(columns or {})
+    )
     files = [file for file in frame["file"] if file]
     with Workers(jobs, scheduler) as workers, Progress("Reading images", len(files)) as progress:
         read = iter(fingerprint_files(files, workers, progress.advance))
@@ -77,14 +80,14 @@ def check(
         group=patient_groups(frame, copies),
     )
     if len(manifests) > 1:
-        images["manifest"] = np.repeat(manifest_names(manifests), [len(each.frame) for _, each in inspected])
+        images["manifest"] = np.repeat(manifest_names(manifests), [len(each.kept) for _, each in inspected])
     labelled = images[images["label"] != ""]
     sized = labelled[labelled["size"] != ""]
     ties = {
         "source": class_tie(labelled["label"], labelled["source"]),
         "image size": class_tie(sized["label"], _rare_as_one(sized["size"])),
     }
-    return Findings(
+    return DataCheck(
         images,
         [
             f"{path}: {problem}" if len(manifests) > 1 else problem
@@ -95,7 +98,7 @@ def check(
         list(frame["mask"][(frame["mask"] != "") & (frame["mask_file"] == "")]) if "mask" in frame else [],
         [rows for _, rows in images[has_copy].groupby("copy_set", sort=False)],
         {name: tie for name, tie in ties.items() if tie},
-        [note for _, each in inspected for note in each.notes],
+        [note for _, each in inspected for note in each.notes] + joined,
     )
 
 

@@ -2,18 +2,21 @@
 
 import pandas as pd
 
-from retina.data.check.findings import Findings, Tie, labels_conflict
-from retina.data.columns import value_key
+from retina.data.check.findings import DataCheck, Tie, labels_conflict
 from retina.data.listing import counted, listing
+from retina.data.patients.ids import people, spellings
 
 _MOST_LINES = 50  # of each list; --out has them all
 _MOST_NAMES = 6  # on one line
 _STRONG_TIE, _MODERATE_TIE = 0.5, 0.3  # Cramer's V
 
 
-def summarise(findings: Findings) -> str:
+def summarise(findings: DataCheck) -> str:
     images = findings.images
     sections = [_counts(images), "\n".join([_patients(images), *findings.notes])]
+    if variously_spelt := [" = ".join(written) for written in spellings(images["patient"])]:
+        advice = "A study keeps each in one fold. If they are different people, give them different ids."
+        sections.append(_section("Ids that may be one person", variously_spelt, advice))
     if findings.row_problems:
         problems = findings.row_problems
         sections.append(
@@ -45,7 +48,7 @@ def summarise(findings: Findings) -> str:
         _shortcuts(findings),
         f"{counted(findings.n_faults, 'fault')} to put right." if findings.n_faults else "No faults found.",
     ]
-    return "\n\n".join(sections)
+    return "\n\n".join(filter(None, sections))
 
 
 def _section(title: str, lines: list[str], advice: str) -> str:
@@ -84,12 +87,13 @@ def _patients(images: pd.DataFrame) -> str:
     return text
 
 
-def _overlap(findings: Findings) -> list[str]:
+def _overlap(findings: DataCheck) -> list[str]:
     """What stops one manifest from being a fair test of a model that was trained on another."""
     photographs = [_copies(rows) for rows in findings.copy_sets if rows["manifest"].nunique() > 1]
     known = findings.images[findings.images["patient"] != ""]
-    shared = known.groupby(known["patient"].map(value_key))["manifest"].unique()
-    patients = [f"{patient}: {', '.join(names)}" for patient, names in shared.items() if len(names) > 1]
+    by_person = known.groupby(people(known["patient"]))
+    shared = zip(by_person["patient"].first().str.lower(), by_person["manifest"].unique(), strict=True)
+    patients = [f"{patient}: {', '.join(names)}" for patient, names in shared if len(names) > 1]
     advice = "If you train on one and test on another, take these out of the test set"
     return [
         _section("Photographs in more than one manifest", photographs, f"{advice}."),
@@ -111,7 +115,7 @@ def _copies(rows: pd.DataFrame) -> str:
     return f"{kind}: {', '.join(names)}{more}"
 
 
-def _shortcuts(findings: Findings) -> str:
+def _shortcuts(findings: DataCheck) -> str:
     lines = [_tie(name, tie) for name, tie in findings.ties.items()]
     if findings.images["source"].nunique() < 2:
         lines.insert(0, "Class and source: there is one source, or none is given.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from retina.data.importers.tally import Tally
 from retina.data.locate import DataFolder
-from retina.data.patients import patient_and_eye
+from retina.data.patients.paths import patient_and_eye
 
 _SPLIT = re.compile(r"(train(ing)?|test(ing)?|val(id|idation)?)([ _-]?set)?", re.I)
 _FEWEST_PATIENT_FOLDERS = 5  # fewer are more likely batches, cameras or sides

@@ -42,9 +42,16 @@ class DataSettings(Options):
     labels: dict[str, Text] = Field(
         default={}, description='Class names for your label values: `{ 0 = "normal" }`.'
     )
+    leave_out: Annotated[tuple[Text, ...], Listed] = Field(
+        default=(), description='Labels whose rows are left out and counted: `["CG", "blank"]`.'
+    )
     where: dict[str, Annotated[tuple[Text, ...], Listed]] = Field(
         default={}, description='Use only rows with these values: `{ label = ["normal", "drusen"] }`.'
     )
+
+    def recorded(self) -> dict[str, Any]:
+        """A results folder knows its study by these, so an unused `leave_out` must not change them."""
+        return self.model_dump(mode="json", exclude={"folder"} if self.leave_out else {"folder", "leave_out"})
 
 
 class StudySettings(Options):
@@ -97,10 +104,7 @@ class Config:
 
     def resolved(self) -> dict[str, Any]:
         """Every setting with its value. Of a path only the name is kept, so that results can be shared."""
-        data = [
-            part.model_dump(mode="json", exclude={"folder"}) | {"manifest": self.locate(part.manifest).name}
-            for part in self.data
-        ]
+        data = [part.recorded() | {"manifest": self.locate(part.manifest).name} for part in self.data]
         arms = {arm.name: arm.settings.model_dump(mode="json") for arm in self.arms}
         return self.study.model_dump(mode="json", exclude={"title", "notes"}) | {"data": data, "arms": arms}
 

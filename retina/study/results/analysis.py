@@ -29,10 +29,11 @@ _NEVER_SUBGROUPS = {
     "mask_file",
     "label_by",
     "fold",
+    "Label as written",
 }
 
 
-class Findings(BaseModel):
+class Conclusions(BaseModel):
     featured: list[str]
     """The arms that get curves, subgroups and tables of their own, best first."""
     audit: Verdict | None
@@ -59,7 +60,7 @@ class Statistics:
 
 def analyse(
     predictions: pd.DataFrame, record: Record, images: pd.DataFrame, levels: dict[str, pd.Series]
-) -> tuple[Statistics, Findings]:
+) -> tuple[Statistics, Conclusions]:
     """`images` has a row for each path in `predictions`, with its `group`; `levels` follow those rows."""
     # Sorted, so that the resamples do not depend on the order of the manifest's rows.
     patient_of = pd.Series(pd.factorize(images["group"], sort=True)[0], index=images["path"])
@@ -90,7 +91,7 @@ def analyse(
         calibration=each(featured, curves.calibration),
         subgroups=each(featured, lambda outcomes: _by_subgroup(outcomes, levels, weights, specificity)),
     )
-    return statistics, Findings(featured=featured, audit=_audit(estimates, blind, ranked[0].name))
+    return statistics, Conclusions(featured=featured, audit=_audit(estimates, blind, ranked[0].name))
 
 
 def rank_arms(predictions: pd.DataFrame, record: Record) -> list[Arm]:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 import retina
 
 FORMAT_VERSION = 1
+WRITTEN_LABEL = "Label as written"  # a column of a study's rows that is never saved
 _LIBRARIES = (
     "numpy",
     "scipy",
@@ -58,6 +59,7 @@ class Exclusion(_Part):
     """A row of the manifest that has no prediction."""
 
     path: str
+    """Blank for a row that the config did not select."""
     label: str
     stage: str
     """A few words to count by in the flow of images, such as `ungradable`."""

@@ -14,7 +14,7 @@ from retina._io import spreadsheet
 from retina._io.files import write_text
 from retina.errors import RetinaError
 from retina.study.results.analysis import (
-    Findings,
+    Conclusions,
     Statistics,
     analyse,
     one_of_each_sweep,
@@ -31,7 +31,7 @@ from retina.study.results.pictures import (
     save_errors,
 )
 from retina.study.results.record import FORMAT_VERSION, Arm, Record
-from retina.study.results.summary import Summary, summarise
+from retina.study.results.summary import PrintedResults, summarise
 
 RECORD_FILE, PREDICTIONS_FILE, IMAGES_FILE = "record.json", "predictions.csv", "images.csv"
 CONTENTS_FILE = "statistics/contents.json"
@@ -43,7 +43,7 @@ _NAMES = ("arm", "against", "class", "metric", "label", "predicted", "column", "
 
 
 class Contents(BaseModel):
-    findings: Findings
+    findings: Conclusions
     atoms: list[SavedAtoms]
     errors: list[SavedError]
     digests: dict[str, str]
@@ -67,7 +67,7 @@ def write_results(
     *,
     atoms: Sequence[AtomPicture] = (),
     errors: Sequence[ErrorPicture] = (),
-) -> Summary:
+) -> PrintedResults:
     """Compute every statistic and save it with the predictions. `images` has a row for each image scored."""
     images = images.reset_index(drop=True)
     levels = subgroup_levels(images, record)

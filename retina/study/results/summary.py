@@ -8,20 +8,20 @@ from dataclasses import dataclass
 import pandas as pd
 
 from retina.evaluation.metrics import OVERALL
-from retina.study.results.analysis import Findings
+from retina.study.results.analysis import Conclusions
 from retina.study.results.record import Record
 
 UNDEFINED = "undefined"
 
 
 @dataclass(frozen=True)
-class Summary:
+class PrintedResults:
     lines: list[str]
     warning: str | None
     """What the shortcut audit found, if it fired."""
 
 
-def summarise(record: Record, metrics: pd.DataFrame, findings: Findings) -> Summary:
+def summarise(record: Record, metrics: pd.DataFrame, findings: Conclusions) -> PrintedResults:
     overall = metrics[metrics["class"] == OVERALL].set_index(["arm", "metric"])
     rows = [("Arm", "Balanced accuracy, %", "Mean AUC")] + [
         (
@@ -38,7 +38,9 @@ def summarise(record: Record, metrics: pd.DataFrame, findings: Findings) -> Summ
     if stages:
         lines.append(f"Images left out: {', '.join(f'{count} {stage}' for stage, count in stages.items())}.")
     verdict = findings.audit
-    return Summary(lines + data_caveats(record), verdict.message if verdict and verdict.fired else None)
+    return PrintedResults(
+        lines + data_caveats(record), verdict.message if verdict and verdict.fired else None
+    )
 
 
 def data_caveats(record: Record) -> list[str]:

@@ -1,0 +1,1 @@
+"""Which rows of a manifest are of one person."""

@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+from retina.errors import RetinaError
+from retina.study.cohort import list_images
+from retina.study.evaluate import evaluate_model
+from retina.study.report.page import write_report
+
+
+def test_rows_that_the_config_removes_are_in_the_flow_of_images(desk):
+    sheet = desk.sheet.assign(consent="yes")
+    sheet.loc[0, "consent"] = "no"
+    sheet.loc[1, ["path", "label"]] = "never taken.jpg", "CG"
+    desk.run('leave_out = "cg"\nwhere = { consent = "yes" }', '[arms.b]\nmethod = "blind"', sheet=sheet)
+    page = write_report(desk.folder / "out").read_text("utf-8")
+    flow = (desk.folder / "out/tables/tables.md").read_text("utf-8").split("included and left out")[1]
+    totals = {row.split("|")[1].strip(): row.split("|")[-2].strip() for row in flow.splitlines()[4:8]}
+    assert totals == {
+        "Listed": "18",
+        "Left out: not selected": "1",
+        "Left out: with a label to leave out": "1",
+        "Scored": "16",
+    }
+    assert "never taken.jpg" in page and sheet["path"][0] not in page
+
+
+def test_a_study_is_told_of_ids_that_were_joined(desk):
+    sheet = desk.sheet.assign(patient=["7", "007", *"abcdefghijklmnop"])
+    notes = list_images(desk.config(sheet=sheet), desk.samples).notes
+    assert "the column 'patient'" in notes[0] and "one person: 1 patient" in notes[1]
+
+
+@pytest.mark.parametrize("code", ["CG", "U", "9", "abnormal", "no drusen"])
+def test_evaluate_offers_no_class_for_a_code(desk, code):
+    manifest = desk.save(desk.sheet[:1].assign(label=code))
+    with pytest.raises(RetinaError, match=f'--leave-out "{code}"') as error:
+        evaluate_model(manifest, desk.folder / "out", data_dir=desk.samples)
+    assert f"{code}=" not in str(error.value)
+
+
+def test_evaluate_counts_what_it_leaves_out(desk):
+    manifest = desk.save(desk.sheet[:3].assign(label=["normal", "CG", "drusen"]))
+    summary = evaluate_model(manifest, desk.folder / "out", data_dir=desk.samples, leave_out=["CG"])
+    record = json.loads((desk.folder / "out/record.json").read_text("utf-8"))
+    assert [row["path"] for row in record["excluded"]] == [desk.sheet["path"][1]]
+    assert "Images left out: 1 with a label to leave out." in summary.lines

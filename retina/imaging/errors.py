@@ -1,6 +1,16 @@
 """The three ways in which a file fails to yield a field. None of them may ever read as a normal eye."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from retina.errors import RetinaError
+
+_OUT_OF_MEMORY = re.compile(
+    r"(insufficient|out of|not enough|cannot allocate) memory|memory allocation|bad.alloc|failed to allocate"
+    r"|MEM_ERROR|OUT_OF_MEMORY|failed to map segment",
+    re.IGNORECASE,
+)
 
 
 class ImageError(RetinaError):
@@ -29,3 +39,16 @@ class Unreadable(ImageError):
 
 class Ungradable(ImageError):
     """The picture was read, but no eye can be judged from it."""
+
+
+@contextmanager
+def plain_memory_errors() -> Iterator[None]:
+    """Raise MemoryError where OpenCV, a codec or the system reports a lack of memory in its own way."""
+    try:
+        yield
+    except (ImageError, MemoryError):
+        raise
+    except Exception as error:
+        if _OUT_OF_MEMORY.search(str(error)):
+            raise MemoryError from None
+        raise

@@ -14,25 +14,31 @@ from retina.imaging import reasons
 from retina.imaging.decoders import jpeg, raster
 from retina.imaging.decoders.formats import HEAD_BYTES, identify
 from retina.imaging.decoders.picture import Picture
-from retina.imaging.errors import ImageError, NotAnImage, Unreadable
+from retina.imaging.errors import ImageError, NotAnImage, Unreadable, plain_memory_errors
 from retina.imaging.field import Field, cut_field
 from retina.imaging.limits import MAX_FILE_BYTES
 from retina.imaging.outline import find_outline
+from retina.imaging.several_eyes import shows_several_eyes
 
 _LARGE_FILE_BYTES = 80_000_000  # from here on, parsing the header twice is cheaper than reading in vain
 _USUAL_FIELD = 0.9  # of the picture's shorter side
+_HEADER_MEMORY = 2**27  # bytes: ample to load a decoder and read a header
+_MEMORY_PER_PIXEL = 32  # bytes: JPEG 2000, the hungriest, holds each sample as 32 bits, twice
 
 
 def load_field(source: Path | bytes, size: int = 512) -> Field:
     """Read an image file, or its content, and cut out its field of view at `size` x `size` pixels.
 
     Raises NotAnImage, Unreadable, or Ungradable if the picture is blank. Quality is not judged here.
+    A lack of memory is no fault of the file, and is always a MemoryError.
     """
     with _naming(source):
         picture = _open(source)
         reduction = _reduction(_USUAL_FIELD * min(picture.width, picture.height), size)
         rgb = _decode(picture, reduction)
         outline = find_outline(rgb)
+        if shows_several_eyes(rgb, outline):
+            raise Unreadable(reasons.SEVERAL_PICTURES)
         reduced_by = picture.width / rgb.shape[1]
         needed = _reduction(2 * outline.radii.min() * reduced_by, size)
         if needed < round(reduced_by):  # a small field in a large frame
@@ -54,7 +60,7 @@ def read_image_bytes(path: Path) -> bytes:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
                 raise NotAnImage(reasons.OTHER_FILE)
-            with path.open("rb", buffering=0) as stream:
+            with plain_memory_errors(), path.open("rb", buffering=0) as stream:
                 kind = identify(stream.read(HEAD_BYTES), path.name)
                 if status.st_size > MAX_FILE_BYTES:
                     raise Unreadable(reasons.TOO_MANY_BYTES)
@@ -75,7 +81,7 @@ def _open(source: Path | bytes) -> Picture:
 
 def _read_header(stream: BinaryIO, kind: str) -> Picture:
     stream.seek(0)
-    with _parsing():
+    with _parsing(_HEADER_MEMORY):
         if kind == "Dicom":
             from retina.imaging.decoders import dicom  # pydicom takes a tenth of a second to import
 
@@ -88,7 +94,7 @@ def _read_header(stream: BinaryIO, kind: str) -> Picture:
 
 
 def _decode(picture: Picture, reduction: int) -> np.ndarray:
-    with _parsing():
+    with _parsing(_HEADER_MEMORY + _MEMORY_PER_PIXEL * picture.width * picture.height):
         return picture.decode(reduction)
 
 
@@ -98,21 +104,27 @@ def _reduction(diameter: float, size: int) -> int:
 
 
 @contextmanager
-def _parsing() -> Iterator[None]:
+def _parsing(memory_needed: int) -> Iterator[None]:
     """Decoders meet bad data with every kind of exception, in words that may quote a patient's details."""
     with warnings.catch_warnings(action="ignore"):
         try:
-            yield
-        except (ImageError, ImportError):
+            with plain_memory_errors():
+                yield
+        except (ImageError, MemoryError):
             raise
-        except Exception:
+        except Exception as error:
+            # Some fail in the same words when memory runs out. Reserving it, untouched, tells which it was.
+            np.empty(memory_needed, np.uint8)
+            if isinstance(error, ImportError):
+                raise
             raise Unreadable(reasons.DAMAGED) from None
 
 
 @contextmanager
 def _naming(source: Path | bytes) -> Iterator[None]:
     try:
-        yield
+        with plain_memory_errors():
+            yield
     except ImageError as error:
         error.file = None if isinstance(source, bytes) else str(source)
         raise

@@ -59,6 +59,8 @@ def exif_orientation(exif: bytes | None) -> int | None:
     try:
         tags.load(exif)
         return int(tags[_ORIENTATION_TAG])
+    except MemoryError:
+        raise
     except Exception:
         return None
 

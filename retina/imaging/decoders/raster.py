@@ -6,9 +6,7 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 
-from retina.imaging import reasons
 from retina.imaging.decoders.picture import Picture, exif_orientation, on_black, to_8_bits
-from retina.imaging.errors import Unreadable
 
 
 def open_picture(stream: BinaryIO, kind: str) -> Picture:
@@ -31,7 +29,7 @@ def _decode(data: bytes) -> np.ndarray:
     finally:
         cv2.utils.logging.setLogLevel(log_level)
     if samples is None:
-        raise Unreadable(reasons.DAMAGED)
+        raise ValueError("OpenCV gave no picture")  # for damage and for a lack of memory alike
     if samples.ndim == 2:
         return cv2.cvtColor(to_8_bits(samples), cv2.COLOR_GRAY2RGB)
     swap = cv2.COLOR_BGR2RGB if samples.shape[2] == 3 else cv2.COLOR_BGRA2RGBA

@@ -7,15 +7,22 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from retina.imaging.outline import Outline, find_outline
+from retina.imaging.anatomy.landmarks import Anatomy, find_anatomy
+from retina.imaging.anatomy.scaling import Window, choose_window
+from retina.imaging.outline import Outline, find_outline, mend_outline
 
+SCALINGS = ("edge", "anatomy")
 _RIM = 0.008  # of the diameter: the edge fades into the surround, and would pass for structure
 _SAME_SIZE = 0.015  # a field this close to the size asked for is copied, since resampling blurs small lesions
+_FINER = 1.25  # pixels less fine than this, against the field's, would add nothing
 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """One eye, with the whole field of view mapped to the circle inscribed in a square.
+    """One eye in a square.
+
+    Scaled by "edge", the whole field of view is mapped to the inscribed circle. Scaled by "anatomy", the
+    retina is as large as a 45-degree field would have it there, and the mask may have any convex shape.
 
     Positions in the square are (x, y) fractions of its side. Positions in the original are (x, y) pixels
     from the top left corner of the upright picture, so the first pixel's centre is (0.5, 0.5).
@@ -27,10 +34,15 @@ class Field:
     original_size: tuple[int, int]  # width, height
     roundness: float = 1.0  # the share of the circle along which the picture has an edge
     laterality: str | None = None  # "left" or "right", where the file says
+    anatomy: Anatomy | None = None  # in the original's pixels
+    scaling: str = "edge"
+    # The same square as decoded, if that is finer, and under twice as fine: (rows, columns, 3) uint8 RGB.
+    # It is not masked, so it may hold burnt-in text, and must not be shown.
+    detail: np.ndarray | None = None
 
     @property
     def diameter(self) -> float:
-        """In original pixels; the shorter axis if the field was stretched."""
+        """The square's side in original pixels; the shorter one if the field was stretched."""
         return min(self.box[2:])
 
     def to_original(self, fractions: ArrayLike) -> np.ndarray:
@@ -42,23 +54,45 @@ class Field:
         return (np.asarray(pixels) - self.box[:2]) / self.box[2:]
 
 
-def find_field(rgb: np.ndarray, size: int = 512) -> Field:
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A picture, which may be a reduced copy of the original, and where its field lies in it."""
+
+    rgb: np.ndarray
+    scaling: str
+    outline: Outline
+    anatomy: Anatomy
+    window: Window | None  # None for the square around the outline
+
+    @property
+    def extent(self) -> np.ndarray:
+        return self.window.extent if self.window else 2 * self.outline.radii
+
+
+def find_field(rgb: np.ndarray, size: int = 512, scaling: str = "edge") -> Field:
     """Cut the field out of a (height, width, 3) uint8 picture. Raises Ungradable if the picture is blank."""
-    return cut_field(rgb, find_outline(rgb), size, (rgb.shape[1], rgb.shape[0]))
+    return cut_field(survey_picture(rgb, scaling), size, (rgb.shape[1], rgb.shape[0]))
+
+
+def survey_picture(rgb: np.ndarray, scaling: str) -> Survey:
+    if scaling not in SCALINGS:
+        raise ValueError(f'scaling must be "edge" or "anatomy", not {scaling!r}')
+    outline = find_outline(rgb)
+    mended = mend_outline(rgb, outline)
+    anatomy = find_anatomy(rgb, mended.hull)
+    if scaling == "edge":
+        return Survey(rgb, scaling, outline, anatomy, window=None)
+    return Survey(rgb, scaling, mended, anatomy, choose_window(mended, anatomy))
 
 
 def cut_field(
-    rgb: np.ndarray,
-    outline: Outline,
-    size: int,
-    original_size: tuple[int, int],
-    laterality: str | None = None,
+    survey: Survey, size: int, original_size: tuple[int, int], laterality: str | None = None
 ) -> Field:
-    """Cut `outline` out of `rgb`, which may be a reduced copy of the original."""
+    rgb, outline, window = survey.rgb, survey.outline, survey.window
     shape = np.array(rgb.shape[1::-1])
-    extent = np.maximum(np.rint(2 * outline.radii), 1)
+    extent = np.maximum(np.rint(survey.extent), 1)
     extent[np.abs(extent / size - 1) <= _SAME_SIZE] = size
-    corner = np.rint(outline.centre - extent / 2)
+    corner = np.rint((window or outline).centre - extent / 2)
     scale = size / extent
 
     # Only the part inside the frame is resampled, into the whole pixels nearest to where it belongs.
@@ -67,25 +101,57 @@ def cut_field(
     stop -= (stop - start) % block  # so that every halving pairs whole pixels
     left, top = np.minimum(np.rint((start - corner) * scale), size - 1).astype(int)
     width, height = np.maximum(np.rint((stop - corner) * scale) - (left, top), 1).astype(int)
-    part = _resample(rgb[start[1] : stop[1], start[0] : stop[0]], int(width), int(height))
+    decoded = _halve(rgb[start[1] : stop[1], start[0] : stop[0]], int(width), int(height))
     scale = (width, height) / (stop - start)
     corner = start - (left, top) / scale
 
-    mask = _mask((outline.hull - corner) * scale, size)
+    mask = _polygon((outline.hull - corner) * scale, size)
+    if window is None:
+        mask &= _disc(size)
+    elif window.has_aperture:
+        mask &= _ellipse((outline.centre - corner) * scale, outline.radii * scale, size)
+    if window is not None:
+        cv2.rectangle(mask, (0, 0), (size - 1, size - 1), color=0, thickness=3)  # filters need a surround
     pixels = np.zeros((size, size, 3), np.uint8)
-    window = np.s_[top : top + height, left : left + width]
-    cv2.copyTo(part, mask[window], pixels[window])
-    box = np.concatenate([corner, size / scale]) * np.tile(original_size / shape, 2)
-    return Field(pixels, mask.view(bool), tuple(box.tolist()), original_size, outline.roundness, laterality)
+    inside = np.s_[top : top + height, left : left + width]
+    cv2.copyTo(_resample(decoded, int(width), int(height)), mask[inside], pixels[inside])
+
+    enlargement = original_size / shape
+    box = np.concatenate([corner, size / scale]) * np.tile(enlargement, 2)
+    return Field(
+        pixels,
+        mask.view(bool),
+        tuple(box.tolist()),
+        original_size,
+        outline.roundness,
+        laterality,
+        survey.anatomy.enlarged(enlargement),
+        survey.scaling,
+        _detail(decoded, np.array([left, top]), np.array([width, height]), size),
+    )
+
+
+def _detail(decoded: np.ndarray, place: np.ndarray, extent: np.ndarray, size: int) -> np.ndarray | None:
+    """Pad `decoded`, which has that `place` and `extent` in the field's square, to the whole square."""
+    fineness = decoded.shape[1::-1] / extent
+    if fineness.min() < _FINER:
+        return None
+    left, top = np.rint(place * fineness).astype(int).tolist()
+    right, bottom = np.rint(np.maximum(size - place - extent, 0) * fineness).astype(int).tolist()
+    return cv2.copyMakeBorder(decoded, top, bottom, left, right, cv2.BORDER_CONSTANT)
+
+
+def _halve(rgb: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Halving by 2 x 2 means is what a JPEG decoder does at reduced size, so all formats come out alike."""
+    while rgb.shape[0] >= 2 * height and rgb.shape[1] >= 2 * width:
+        rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    return rgb
 
 
 def _resample(rgb: np.ndarray, width: int, height: int) -> np.ndarray:
     """Resize with about the sharpness and anti-aliasing of area averaging, in a third of its time."""
     if rgb.shape[:2] == (height, width):
         return rgb
-    # Halving by 2 x 2 means is what a JPEG decoder does at reduced size, so all formats come out alike.
-    while rgb.shape[0] >= 2 * height and rgb.shape[1] >= 2 * width:
-        rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
     ratios = np.array([rgb.shape[1] / width, rgb.shape[0] / height])
     if ratios.max() > 1.15:
         # A pixel already averages over its own width; add only the blur that the wider pixel lacks.
@@ -95,17 +161,23 @@ def _resample(rgb: np.ndarray, width: int, height: int) -> np.ndarray:
     return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_CUBIC)
 
 
-def _mask(hull: np.ndarray, size: int) -> np.ndarray:
-    """The inscribed circle within the lit polygon, both without their rim, as zeros and ones."""
+def _polygon(hull: np.ndarray, size: int) -> np.ndarray:
+    """The lit polygon without its rim, as zeros and ones."""
     polygon = cv2.approxPolyDP((hull - 0.5).astype(np.float32), size / 1000, closed=True)
     polygon = np.rint(polygon).astype(np.int32)
     mask = np.zeros((size, size), np.uint8)
     cv2.fillConvexPoly(mask, polygon, 1)
     cv2.polylines(mask, [polygon], isClosed=True, color=0, thickness=max(2, round(1.5 * _RIM * size)))
-    return np.bitwise_and(mask, _disc(size), out=mask)
+    return mask
+
+
+def _ellipse(centre: np.ndarray, radii: np.ndarray, size: int) -> np.ndarray:
+    """An upright ellipse without its rim, as zeros and ones."""
+    x, y = ((np.arange(size) + 0.5 - centre[:, None]) / (2 * radii[:, None])) ** 2
+    return (x <= (0.5 - _RIM) ** 2 - y[:, None]).view(np.uint8)
 
 
 @lru_cache(maxsize=4)
 def _disc(size: int) -> np.ndarray:
-    squares = ((np.arange(size) + 0.5) / size - 0.5) ** 2
-    return (squares[:, None] + squares <= (0.5 - _RIM) ** 2).view(np.uint8)
+    middle = np.full(2, size / 2)
+    return _ellipse(middle, middle, size)

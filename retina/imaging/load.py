@@ -15,10 +15,11 @@ from retina.imaging.decoders import jpeg, raster
 from retina.imaging.decoders.formats import HEAD_BYTES, identify
 from retina.imaging.decoders.picture import Picture
 from retina.imaging.errors import ImageError, NotAnImage, Unreadable, plain_memory_errors
-from retina.imaging.field import Field, cut_field
+from retina.imaging.field import Field, cut_field, survey_picture
 from retina.imaging.limits import MAX_FILE_BYTES
-from retina.imaging.outline import find_outline
 from retina.imaging.several_eyes import shows_several_eyes
+
+Source = Path | bytes | np.ndarray
 
 _LARGE_FILE_BYTES = 80_000_000  # from here on, parsing the header twice is cheaper than reading in vain
 _USUAL_FIELD = 0.9  # of the picture's shorter side
@@ -26,28 +27,27 @@ _HEADER_MEMORY = 2**27  # bytes: ample to load a decoder and read a header
 _MEMORY_PER_PIXEL = 32  # bytes: JPEG 2000, the hungriest, holds each sample as 32 bits, twice
 
 
-def load_field(source: Path | bytes, size: int = 512) -> Field:
-    """Read an image file, or its content, and cut out its field of view at `size` x `size` pixels.
+def load_field(source: Source, size: int = 512, scaling: str = "edge") -> Field:
+    """Cut the field of view, at `size` x `size` pixels, out of a file, its content or an RGB uint8 array.
 
+    `scaling` is "edge" or "anatomy", as `Field` explains.
     Raises NotAnImage, Unreadable, or Ungradable if the picture is blank. Quality is not judged here.
     A lack of memory is no fault of the file, and is always a MemoryError.
     """
     with _naming(source):
         picture = _open(source)
         reduction = _reduction(_USUAL_FIELD * min(picture.width, picture.height), size)
-        rgb = _decode(picture, reduction)
-        outline = find_outline(rgb)
-        if shows_several_eyes(rgb, outline):
+        survey = survey_picture(_decode(picture, reduction), scaling)
+        if shows_several_eyes(survey.rgb, survey.outline):
             raise Unreadable(reasons.SEVERAL_PICTURES)
-        reduced_by = picture.width / rgb.shape[1]
-        needed = _reduction(2 * outline.radii.min() * reduced_by, size)
+        reduced_by = picture.width / survey.rgb.shape[1]
+        needed = _reduction(survey.extent.min() * reduced_by, size)
         if needed < round(reduced_by):  # a small field in a large frame
-            rgb = _decode(picture, needed)
-            outline = find_outline(rgb)
-        return cut_field(rgb, outline, size, (picture.width, picture.height), picture.laterality)
+            survey = survey_picture(_decode(picture, needed), scaling)
+        return cut_field(survey, size, (picture.width, picture.height), picture.laterality)
 
 
-def load_rgb(source: Path | bytes) -> np.ndarray:
+def load_rgb(source: Source) -> np.ndarray:
     """The whole picture, upright and at full size, as (height, width, 3) uint8 RGB."""
     with _naming(source):
         return _decode(_open(source), 1)
@@ -74,9 +74,17 @@ def read_image_bytes(path: Path) -> bytes:
             raise Unreadable(reasons.NO_ACCESS) from None
 
 
-def _open(source: Path | bytes) -> Picture:
+def _open(source: Source) -> Picture:
+    if isinstance(source, np.ndarray):
+        return _wrap(source)
     data = source if isinstance(source, bytes) else read_image_bytes(Path(source))
     return _read_header(io.BytesIO(data), identify(data[:HEAD_BYTES]))
+
+
+def _wrap(rgb: np.ndarray) -> Picture:
+    if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or rgb.size == 0:
+        raise Unreadable(reasons.WRONG_ARRAY.format(shape=rgb.shape, dtype=rgb.dtype.name))
+    return Picture(rgb.shape[1], rgb.shape[0], lambda _reduction: np.ascontiguousarray(rgb))
 
 
 def _read_header(stream: BinaryIO, kind: str) -> Picture:
@@ -121,10 +129,10 @@ def _parsing(memory_needed: int) -> Iterator[None]:
 
 
 @contextmanager
-def _naming(source: Path | bytes) -> Iterator[None]:
+def _naming(source: Source) -> Iterator[None]:
     try:
         with plain_memory_errors():
             yield
     except ImageError as error:
-        error.file = None if isinstance(source, bytes) else str(source)
+        error.file = None if isinstance(source, bytes | np.ndarray) else str(source)
         raise

@@ -14,6 +14,8 @@ _THRESHOLDS = (0.07, 0.2, 0.015)  # of the field's brightness: usual, for a glow
 _DARKEST_FIELD = 2  # grey levels above the surround
 _BRIGHTEST_BLACK = 64
 _MOST_STRETCH = 2.0
+_LEAST_ROUNDNESS = 0.24  # a clipped field shows half of its edge, and half of that if it is also tilted
+_PLAIN_ROUNDNESS = 0.5
 # Each trial takes one edge point from each quarter of the outline. Fixed, so that results are repeatable.
 _AROUND = (np.random.default_rng(0).random((48, 4)) + np.arange(4) + np.linspace(0, 1, 48)[:, None]) / 4 % 1
 # The same on half of the outline, for a field that has lost the other half.
@@ -49,6 +51,38 @@ def find_outline(rgb: np.ndarray) -> Outline:
     if best is None:
         raise Ungradable(reasons.TOO_DARK if rgb.mean() < _BRIGHTEST_BLACK else reasons.NOT_A_FUNDUS)
     return best
+
+
+def mend_outline(rgb: np.ndarray, outline: Outline) -> Outline:
+    """Put right what `find_outline` makes of a picture that shows little or none of its round edge."""
+    if outline.roundness < _PLAIN_ROUNDNESS and _is_retina_to_the_corners(rgb):
+        shape = np.array(rgb.shape[1::-1], float)
+        frame = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * shape
+        return Outline(shape / 2, np.full(2, shape.max() / 2), frame, roundness=0.0)
+    return outline
+
+
+def is_aperture(outline: Outline) -> bool:
+    """Whether the ellipse is the camera's own edge, rather than a chance fit to the corners of a frame."""
+    if outline.roundness < _LEAST_ROUNDNESS:
+        return False
+    if abs(outline.radii[0] / outline.radii[1] - 1) < 0.01:
+        return True
+    # A hull has its vertices where the edge curves, so straight cuts have no say here.
+    points = (outline.hull - outline.centre) / outline.radii.mean()
+    on_ellipse = np.abs(np.hypot(*((outline.hull - outline.centre) / outline.radii).T) - 1) < _EDGE_TOLERANCE
+    terms = np.column_stack([(points**2).sum(axis=1), points])
+    on_circle = np.abs(terms @ _solve(terms[on_ellipse]) - 1) < 2 * _EDGE_TOLERANCE
+    return bool(on_ellipse.mean() > max(0.6, on_circle.mean()))
+
+
+def _is_retina_to_the_corners(rgb: np.ndarray) -> bool:
+    """A surround is black, grey or of one flat colour. A retina is reddish, and never flat."""
+    side = max(min(rgb.shape[:2]) // 40, 1)
+    ends = (slice(side), slice(-side, None))
+    corners = [cv2.meanStdDev(rgb[rows, columns]) for rows in ends for columns in ends]
+    is_retina = [mean[0] > 20 and mean[0] > 1.2 * mean[2] and spread.max() > 0.3 for mean, spread in corners]
+    return all(is_retina)
 
 
 def _light(sketch: np.ndarray) -> np.ndarray:

@@ -24,6 +24,10 @@ MISNAMED = "The file is named like a photograph but does not hold one. Copy or e
 UNSUPPORTED = "The picture is stored in a format that cannot be read. Export it as JPEG, PNG or TIFF."
 SEVERAL_PICTURES = "The file holds several pictures. Export each photograph as a file of its own."
 FALSE_COLOURS = "The file describes its colours wrongly, so they cannot be trusted. Export it as JPEG or PNG."
+WRONG_ARRAY = (
+    "The array has shape {shape} and type {dtype}. "
+    "Give one photograph as (height, width, 3) uint8: red, green and blue from 0 to 255."
+)
 TOO_MANY_PIXELS = f"The picture has over {MAX_PIXELS // 10**6} megapixels. Export it at a smaller size."
 TOO_MANY_BYTES = f"The file is over {MAX_FILE_BYTES // 10**6} MB. Export the photograph as JPEG or PNG."
 

@@ -13,6 +13,7 @@ import retina
 from retina._io.archive import digest_of, read_archive, write_archive
 from retina._io.guard import names_in
 from retina.errors import RetinaError
+from retina.imaging.anatomy.landmarks import Anatomy
 from retina.imaging.field import Field
 from retina.model.method import State
 
@@ -63,6 +64,9 @@ class Cache:
         stored = self.read("fields", image.sha256)
         stored["mask"] = np.unpackbits(stored["mask"], axis=1, count=self.field_size).view(bool)
         stored["box"], stored["original_size"] = tuple(stored["box"]), tuple(stored["original_size"])
+        if anatomy := stored.get("anatomy"):
+            points = {name: tuple(anatomy[name]) for name in ("fovea", "disc") if anatomy[name]}
+            stored["anatomy"] = Anatomy(**anatomy | points)
         return Field(**stored)
 
     def lesions(self, image: Image) -> np.ndarray | None:

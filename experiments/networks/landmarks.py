@@ -1,0 +1,213 @@
+"""Train the network that finds the fovea and the disc: python -m experiments.networks.landmarks DATA
+
+It learns from IDRiD's published landmarks first. It then labels the other cameras' eyes itself, keeps the
+labels that survive turning and mirroring and agree with the published side, and learns from those too.
+"""
+
+import argparse
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+from torch.nn import functional
+
+from experiments.networks.landmarks_scenes import MIDDLE, OTHER, UNKNOWN, Scenes, place, read_eye
+from retina.imaging.anatomy.reading import CELLS, USUAL_SPAN, read_outputs
+from retina.imaging.anatomy.sketch import SIDE, planes
+from retina.imaging.errors import ImageError
+
+ROOT = Path(__file__).parents[2]
+WEIGHTS = ROOT / "retina/imaging/anatomy/landmarks.onnx"
+BATCH = 32
+ROUNDS = ((2000, 6e-3), (4000, 5e-3), (8000, 4e-3))  # steps, and the peak learning rate
+SHARES = {"idrid": 0.33, "odir": 0.38, "findings": 0.13, "cameras": 0.11, "unlabelled": 0.05}
+
+
+def layer(inputs, outputs, stride=1, dilation=1):
+    # An even kernel keeps the coarser grid centred on the finer one.
+    kernel = 4 if inputs == 4 else 3
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, dilation, dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+class Network(nn.Module):
+    """A small U-Net. `read_outputs` says what its two outputs hold."""
+
+    def __init__(self):
+        super().__init__()
+        self.fine = nn.Sequential(layer(4, 16, 2), layer(16, 32, 2))
+        self.middle = nn.Sequential(layer(32, 48, 2), layer(48, 48))
+        self.coarse = nn.Sequential(layer(48, 64, 2), layer(64, 64))
+        self.context = nn.Sequential(layer(64, 64, dilation=2), layer(64, 64))
+        self.to_middle = nn.Conv2d(64, 48, 1)
+        self.up_middle = layer(48, 32)
+        self.up_fine = layer(32, 16)
+        self.maps = nn.Conv2d(16, 6, 1)
+        self.summary = nn.Sequential(nn.Conv2d(128, 64, 1), nn.ReLU(), nn.Conv2d(64, 7, 1))
+
+    def forward(self, sketch):
+        fine = self.fine(sketch)
+        middle = self.middle(fine)
+        coarse = self.coarse(middle)
+        coarse = coarse + self.context(coarse)
+        middle = self.up_middle(middle + functional.interpolate(self.to_middle(coarse), scale_factor=2.0))
+        fine = self.up_fine(fine + functional.interpolate(middle, scale_factor=2.0))
+        pooled = torch.cat([functional.avg_pool2d(coarse, 8), functional.max_pool2d(coarse, 8)], dim=1)
+        return self.maps(fine), self.summary(pooled)
+
+
+def listed_images(data):
+    """Every listed image: its `group`, published side and landmarks, and whether it is `set_aside`."""
+    names = ("idrid", "odir_extra", "odir_other", "odir_findings", "mexico", "cameras", "heimed", "vietai")
+    lists = [pd.read_csv(ROOT / "data_manifests/odir.csv")]
+    lists += [pd.read_csv(data / f"{name}.csv") for name in names]
+    rows = pd.concat(lists).merge(pd.read_csv(data / "landmarks.csv"), on="path", how="left")
+    rows["group"] = rows["path"].str.split("/").str[0]
+    rows["eye"] = rows["eye"].fillna(rows["path"].str.extract(r"_(left|right)\.")[0]).fillna("")
+    by_hash = rows["patient"].fillna(rows["path"]).map(lambda key: zlib.crc32(key.encode()) % 4 == 0)
+    rows["set_aside"] = by_hash.where(rows["design_use"].isna(), rows["design_use"] != "searched")
+    return rows
+
+
+def read_training_eyes(data):
+    """The eyes by group. No patient with an eye set aside is among them."""
+    rows = listed_images(data)
+    barred = rows["patient"].isin(rows.loc[rows["set_aside"], "patient"].dropna())
+    barred |= rows["set_aside"] | (rows["mask_split"] == "test")
+    barred |= rows["group"].isin(["heimed", "vietai", "stare", "widefield"])
+    groups = {}
+    for row in rows[~barred].itertuples():
+        try:
+            eye = read_eye(data, row.path, row.eye)
+        except ImageError:
+            continue
+        eye.fovea = (complex(row.fovea_x, row.fovea_y) - eye.corner) / eye.extent
+        eye.disc = (complex(row.disc_x, row.disc_y) - eye.corner) / eye.extent
+        groups.setdefault(row.published if row.group == "drimdb" else row.group, []).append(eye)
+    return groups
+
+
+def label(network, eyes):
+    """Give each eye the landmarks on which nearly all of six views agree, or none."""
+    network.eval()
+    views = [(SIDE * np.exp(1j * angle), mirrored) for angle in (-0.2, 0, 0.2) for mirrored in (False, True)]
+    for eye in eyes:
+        pictures = [place(eye.rgba, 0.5 + 0.5j, turn, mirrored)[0] for turn, mirrored in views]
+        batch = np.stack([planes(rgba, (rgba[..., 3] > 200).view(np.uint8)) for rgba in pictures])
+        with torch.no_grad():
+            maps, summaries = (output.numpy() for output in network(torch.from_numpy(batch)))
+        readings = [read_outputs(*outputs) for outputs in zip(maps, summaries[..., 0, 0], strict=True)]
+        found = []
+        for reading, (turn, mirrored) in zip(readings, views, strict=True):
+            points = (reading.points @ [SIDE, SIDE * 1j] - MIDDLE) / turn
+            found.append(0.5 + 0.5j + (-points.conj() if mirrored else points))
+        fovea, disc = middle = np.median(np.real(found), axis=0) + 1j * np.median(np.imag(found), axis=0)
+        axis = disc - fovea
+        is_steady = (np.abs(found - middle).max(axis=1) < 0.11 * abs(axis)).sum() >= 5
+        is_sharp = np.median([reading.sharpness for reading in readings], axis=0).min() > 0.5
+        is_plausible = 0.22 < abs(axis) < 0.65 and abs(axis.imag) < 0.6 * abs(axis.real)
+        is_on_its_side = eye.side in ("", "right" if axis.real > 0 else "left")
+        is_kept = is_steady and is_sharp and is_plausible and is_on_its_side
+        eye.fovea, eye.disc = (fovea, disc) if is_kept else (UNKNOWN, UNKNOWN)
+
+
+def pools_of(groups):
+    """The pools named in SHARES. Eyes without landmarks still teach the side, and what a fundus is."""
+    pools = {
+        "idrid": groups["idrid"],
+        "odir": groups["odir"] + groups["odir_extra"],
+        "findings": groups["odir_findings"] + groups["odir_other"],
+        "cameras": groups["mexico"] + 2 * groups["good"],
+    }
+    # Mexico's are left out here, since some of them are wide fields.
+    unlabelled = [eye for eye in pools["odir"] + pools["findings"] + groups["bad"] if not eye.is_labelled]
+    pools = {name: [eye for eye in eyes if eye.is_labelled] for name, eyes in pools.items()}
+    return {name: eyes for name, eyes in (pools | {"unlabelled": unlabelled}).items() if eyes}
+
+
+def draw_batch(scenes, pools):
+    shares = np.array([SHARES[name] for name in pools])
+    names = scenes.rng.choice(list(pools), BATCH - 2, p=shares / shares.sum())
+    examples = [scenes.eye(scenes.pick(pools[name])) for name in names] + [scenes.other(), scenes.other()]
+    sketches, foveas, discs, right_eye, view = map(np.array, zip(*examples, strict=True))
+    points = np.stack([foveas, discs], axis=1)
+    # A landmark just beyond the edge counts as present: half of a disc is enough to place it.
+    present = np.full(points.shape, np.nan, np.float32)
+    present[view == OTHER] = 0
+    for index, landmark in zip(*np.nonzero(~np.isnan(points)), strict=True):
+        x, y = round(points[index, landmark].real), round(points[index, landmark].imag)
+        around = sketches[index, 3, max(y - 5, 0) : max(y + 5, 0), max(x - 5, 0) : max(x + 5, 0)]
+        present[index, landmark] = around.any()
+    points = np.stack([points.real, points.imag], axis=2).astype(np.float32) / SIDE
+    return map(torch.from_numpy, (sketches, points, present, right_eye.astype(np.float32), view))
+
+
+def loss_of(maps, summary, points, present, right_eye, view):
+    shown = present == 1
+    maps = maps.reshape(-1, 2, 3, CELLS * CELLS)[shown]
+    centres = torch.from_numpy(np.indices((CELLS, CELLS), np.float32)[::-1].reshape(2, -1) + 0.5)
+    way = CELLS * points[shown][..., None] - centres
+    target = (-way.square().sum(dim=1) / (2 * 0.7**2)).clamp(min=-60).softmax(dim=1)
+    finding = functional.cross_entropy(maps[:, 0], target)
+    placing = (target * ((maps[:, 1:] - way).square().sum(dim=1) + 1e-3).sqrt()).sum(dim=1).mean()
+
+    answers = torch.column_stack([present, right_eye])
+    known = ~answers.isnan()
+    choices = functional.binary_cross_entropy_with_logits(summary[:, :3][known], answers[known])
+    spans = ((points[:, 0] - points[:, 1]).norm(dim=1) / USUAL_SPAN).log()
+    sizing = functional.l1_loss(summary[:, 6][~spans.isnan()], spans[~spans.isnan()])
+    return finding + 2 * placing + 2 * choices + functional.cross_entropy(summary[:, 3:6], view) + 2 * sizing
+
+
+def train(network, scenes, pools, steps, rate):
+    network.train()
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
+    losses = []
+    for step in range(1, steps + 1):
+        sketches, *targets = draw_batch(scenes, pools)
+        with torch.autocast("cpu", torch.bfloat16):
+            maps, summary = network(sketches.contiguous(memory_format=torch.channels_last))
+        loss = loss_of(maps.float(), summary.float().flatten(1), *targets)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+        losses.append(loss.item())
+        if step % 250 == 0:
+            print(f"step {step} of {steps}: loss {np.mean(losses[-250:]):.3f}", flush=True)
+
+
+def run_round(network, groups, number):
+    if number > 0:
+        label(network, [eye for name in groups.keys() - {"idrid", "outlier", "bad"} for eye in groups[name]])
+    pools = pools_of(groups)
+    print({name: len(eyes) for name, eyes in pools.items()}, flush=True)
+    train(network, Scenes(groups["outlier"], np.random.default_rng(number)), pools, *ROUNDS[number])
+
+
+def export(network, path):
+    example = (torch.zeros(1, 4, SIDE, SIDE),)
+    names = ["maps", "summary"]
+    torch.onnx.export(network.eval(), example, path, output_names=names, opset_version=13, dynamo=False)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of the images and their lists")
+    groups = read_training_eyes(parser.parse_args().data)
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    network = Network().to(memory_format=torch.channels_last)
+    for number in range(len(ROUNDS)):
+        run_round(network, groups, number)
+    export(network, WEIGHTS)
+
+
+if __name__ == "__main__":
+    main()

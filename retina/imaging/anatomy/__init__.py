@@ -1,0 +1,1 @@
+"""Where the fovea and the optic disc are, and what kind of picture this is."""

@@ -1,0 +1,43 @@
+"""What the landmark network's numbers mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+VIEWS = ("fundus", "widefield", "other")
+CELLS = 32  # along each side of the network's maps
+USUAL_SPAN = 0.385  # the disc-to-fovea distance as a share of a 45-degree field
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Positions and lengths are fractions of the sketch's side. Pairs are the fovea, then the disc."""
+
+    points: np.ndarray  # (2, 2), each (x, y)
+    sharpness: np.ndarray  # (2,), the probability of lying near that point, if in the picture at all
+    presence: np.ndarray  # (2,), the probability of being in the picture
+    span: float  # judged from the look of the whole, without the points
+    right_eye: float  # a probability
+    views: np.ndarray  # the probability of each of VIEWS
+
+
+def read_outputs(maps: np.ndarray, summary: np.ndarray) -> Reading:
+    """`maps` holds, for each landmark and cell, a score and the (x, y) way to the landmark in cells.
+
+    `summary` holds the two presences, the side and the three views as logits, then the log of the span.
+    """
+    points, sharpness = np.empty((2, 2)), np.empty(2)
+    for index, (score, *way) in enumerate(maps.reshape(2, 3, CELLS, CELLS)):
+        weight = np.exp(score - score.max())
+        row, column = divmod(int(score.argmax()), CELLS)
+        near = np.s_[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3]
+        votes = (_CENTRES + way)[:, *near]
+        points[index] = (votes * weight[near]).sum(axis=(1, 2)) / weight[near].sum() / CELLS
+        sharpness[index] = weight[near].sum() / weight.sum()
+    chances = 1 / (1 + np.exp(-summary[:3].clip(-30, 30)))
+    views = np.exp(summary[3:6] - summary[3:6].max())
+    span = USUAL_SPAN * float(np.exp(summary[6]))
+    return Reading(points, sharpness, chances[:2], span, float(chances[2]), views / views.sum())
+
+
+_CENTRES = np.indices((CELLS, CELLS), np.float32)[::-1] + 0.5

@@ -1,0 +1,25 @@
+"""Running the small networks that come with the package, on OpenCV's own runtime."""
+
+import threading
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+_IN_USE = threading.Lock()  # a loaded network keeps its input and outputs inside itself
+
+
+def run_network(weights: Path, planes: np.ndarray) -> dict[str, np.ndarray]:
+    """An ONNX file's outputs, by name, for one (channels, height, width) input, without batch axes."""
+    with _IN_USE:
+        network, names = _load(weights)
+        network.setInput(np.ascontiguousarray(planes[None], np.float32))
+        return {name: output[0].copy() for name, output in zip(names, network.forward(names), strict=True)}
+
+
+@cache
+def _load(weights: Path) -> tuple[cv2.dnn.Net, list[str]]:
+    # OpenCV cannot open every path that Python can, such as one with accents on Windows.
+    network = cv2.dnn.readNetFromONNX(np.fromfile(weights, np.uint8))
+    return network, list(network.getUnconnectedOutLayersNames())

@@ -30,11 +30,18 @@ def split_of(folder: DataFolder, file: Path) -> str | None:
 
 
 def odir_image(folder: DataFolder, stem: str) -> Path | None:
-    """Only the training set has published labels. Its originals are preferred to the 512 px copy."""
+    """An image of the training set. Its originals are preferred to the 512 px copy."""
     files = folder.images.get(stem, [])
     originals = [file for file in files if split_of(folder, file) == "training"]
     originals = [file for file in originals if "preprocessed" not in file.parent.name.lower()]
     return folder.only(originals or [file for file in files if split_of(folder, file) != "testing"])
+
+
+def odir_test_image(folder: DataFolder, stem: str, site: str) -> Path | None:
+    """An image of OIA-ODIR's test set from `site`, which is "on" or "off"."""
+    files = [file for file in folder.images.get(stem, []) if split_of(folder, file) != "training"]
+    own_set = re.compile(rf"\b{site}.?site", re.I)
+    return folder.only([file for file in files if own_set.search(folder.relative(file))] or files)
 
 
 def idrid_graded_image(folder: DataFolder, stem: str, split: str) -> Path | None:

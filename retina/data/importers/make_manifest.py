@@ -17,7 +17,7 @@ from retina.imaging.errors import ImageError, NotAnImage
 
 _COLUMNS = ["path", "label", "patient", "eye", "source", "age", "sex", "mask", "split", "folder"]
 _COLUMNS += ["label_by", "published_finding"]
-_ALWAYS = ("patient", "source")  # even when blank, to invite filling in
+_ALWAYS = ("label", "patient", "source")  # even when blank, to invite filling in
 
 
 def _is_image(file: Path) -> bool:
@@ -37,7 +37,7 @@ IMPORTERS: dict[str, Callable[[DataFolder], Tally]] = {
     "rfmid": rfmid.read,
     "stare": stare.read,
 }
-_OTHER_NAMES = {"folder": "folders", "odir-5k": "odir", "odir5k": "odir"}
+_OTHER_NAMES = {"folder": "folders", "odir-5k": "odir", "odir5k": "odir", "oia-odir": "odir"}
 
 
 def make_manifest(kind: str, directory: Path, out: Path) -> str:
@@ -64,7 +64,7 @@ def make_manifest(kind: str, directory: Path, out: Path) -> str:
             )
         )
     _write(out, folder, tally)
-    classes = Counter(cells["label"] for _, cells in tally.images)
+    classes = Counter(cells["label"] or "(no label)" for _, cells in tally.images)
     written = f"Wrote {counted(len(tally.images), 'image')} to {out}:\n{_counts(classes)}"
     return "\n".join([written, _left_out(tally), *tally.notes])
 

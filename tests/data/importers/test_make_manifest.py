@@ -181,3 +181,46 @@ def test_an_image_that_could_be_from_either_set_is_left_out_and_counted(tmp_path
     lay_out(tmp_path, images)
     frame, account = imported(kind, tmp_path)
     assert list(frame.index) == images[1:] and "1  labelled, but the sets share file names" in account
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"P{n:03}/{side}.jpg" for n in range(30) for side in ("left", "right")],
+        [f"{n}/visit {visit}/IMG{n}.jpg" for n in range(30) for visit in range(10)],
+        [f"Name {letter}/scan.jpg" for letter in "abcdefghijkl"],
+        [f"patient {n}/a.jpg" for n in range(3)],
+        [f"{name}/{side}.jpg" for name in ("Ash", "Birch") for side in ("OD", "OS")],
+    ],
+)
+def test_patient_folders_do_not_become_classes(tmp_path, names):
+    lay_out(tmp_path, names)
+    account = make_manifest("folders", tmp_path, tmp_path / "manifest.csv")
+    sheet = pd.read_csv(tmp_path / "manifest.csv", dtype=str, keep_default_na=False)
+    assert set(sheet["label"]) == {""} and "Fill in the column 'label'" in account
+    assert list(sheet["patient"]) == [path.split("/")[0] for path in sheet["path"]]
+
+
+def test_folders_of_grades_are_classes(tmp_path):
+    lay_out(tmp_path, [f"{grade}/{grade}{n}.jpg" for grade in range(5) for n in range(2)])
+    assert set(imported("folders", tmp_path)[0]["label"]) == set("01234")
+
+
+@pytest.mark.parametrize("space", [" ", "_"])
+def test_oia_odir_has_three_labelled_sets(tmp_path, space):
+    sets = {"Training": "normal fundus", "Off-site Test": "drusen", "On-site Test": "normal fundus"}
+    for n, (name, keyword) in enumerate(sets.items()):
+        place = tmp_path / "OIA-ODIR" / f"{name} Set".replace(" ", space)
+        lay_out(place, [f"Images/{n}_left.jpg", f"Images/{n}_right.jpg", "Annotation/Chinese.xlsx"])
+        row = {"ID": n, "Patient Age": 60, "Patient Sex": "Male"}
+        for eye in ("Left", "Right"):
+            row |= {f"{eye}-Fundus": f"{n}_{eye.lower()}.jpg", f"{eye}-Diagnostic Keywords": keyword}
+        pd.DataFrame([row]).to_excel(place / f"Annotation/{name.lower()} annotation (English).xlsx")
+    frame, _ = imported("odir", tmp_path)
+    assert frame[["patient", "label", "split"]].to_numpy()[::2].tolist() == [
+        ["odir-0", "normal", "train"],
+        ["odir-1", "drusen", "off-site test"],
+        ["odir-2", "normal", "on-site test"],
+    ]
+    assert len(frame) == 6
+    assert list(imported("odir", place)[0].index) == ["Images/2_left.jpg", "Images/2_right.jpg"]

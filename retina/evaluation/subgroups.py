@@ -1,29 +1,62 @@
 """Turning a manifest column into subgroups."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 MOST_LEVELS = 12
-_FEWEST_A_LEVEL = 10  # Images, on average: more than one patient brings, so names make no subgroups.
+FEWEST_PATIENTS = 5  # who share a value; with fewer it could point to one of them
 _SMALLEST_ID = 10_000  # Hospital numbers and dates of birth are this large, and measurements are not.
-_BLANK, _NO_NUMBER, _RARE = "(not given)", "(not a number)", "(other)"
+_BLANK, _NO_NUMBER, RARE = "(not given)", "(not a number)", "(other)"
+
+_AGE = re.compile(r"(patient)?age(in)?(years|yrs|y|band|group)?")
+_WELL_KNOWN = re.compile(rf"source|eye|gradable|(patient)?(sex|gender)|{_AGE.pattern}")
+_USUAL_VALUES = ("left", "right", "od", "os", "l", "r", "male", "female", "m", "f", "yes", "no")
+_NUMBER = r"-?\d{1,4}(\.\d+)?(e-\d+)?"
+_BAND = re.compile(rf"under {_NUMBER}|{_NUMBER} (to under {_NUMBER}|or more)")
 
 
-def suits(column: pd.Series) -> bool:
-    """Whether a column that nobody asked for makes subgroups worth showing: not a constant, not an id."""
+def is_well_known(name: str) -> bool:
+    """Whether the column is reported without being asked for."""
+    return bool(_WELL_KNOWN.fullmatch(_letters(name)))
+
+
+def shareable_subgroups(name: str, column: pd.Series, patients: pd.Series) -> pd.Series:
+    """As `subgroups_of`, with ages always in bands and rare values as one."""
+    levels = subgroups_of(column, in_bands=bool(_AGE.fullmatch(_letters(name))))
+    order = [level for level in levels.cat.categories if level not in (RARE, _BLANK)]
+    pooled = rare_as_other(name, levels.astype(str), patients)
+    return pooled.astype(pd.CategoricalDtype([*order, RARE, _BLANK])).cat.remove_unused_categories()
+
+
+def divides(levels: pd.Series) -> bool:
+    """Whether there are two subgroups to compare, one of them with a name."""
+    return levels.nunique() > 1 and not levels.isin([RARE, _BLANK, _NO_NUMBER]).all()
+
+
+def common_values(values: pd.Series, patients: pd.Series) -> set[str]:
+    counts = patients.groupby(values).nunique()
+    return set(counts.index[counts >= FEWEST_PATIENTS])
+
+
+def rare_as_other(name: str, values: pd.Series, patients: pd.Series) -> pd.Series:
+    """Even a column for sex or source can hold a remark about one patient."""
+    shown = common_values(values, patients) | {"", _BLANK, _NO_NUMBER}
+    shown |= {value for value in set(values) if _BAND.fullmatch(value)}
+    if is_well_known(name):
+        shown |= {value for value in set(values) if value.lower() in _USUAL_VALUES}
+    return values.where(values.isin(shown), RARE)
+
+
+def subgroups_of(column: pd.Series, *, in_bands: bool = False) -> pd.Series:
+    """Each row's subgroup, as categories in the order to show them.
+
+    Numbers are cut at their quartiles, unless they are as few as a scale's grades and not `in_bands`.
+    """
     text = _tidy(column)
-    given = text[text != ""].str.casefold()
-    few = given.nunique() <= min(MOST_LEVELS, len(given) / _FEWEST_A_LEVEL)
-    measured = _is_measurement(text) and _numbers(text).median() < _SMALLEST_ID
-    return bool(few or measured) and subgroups_of(column).nunique() > 1
-
-
-def subgroups_of(column: pd.Series) -> pd.Series:
-    """Each row's subgroup, as categories in the order to show them. Numbers are cut at their quartiles."""
-    text = _tidy(column)
-    if _is_measurement(text):
+    if _is_measurement(text, more_than=1 if in_bands else MOST_LEVELS):
         named = _quartiles(_numbers(text))
         order = [*named.cat.categories, _NO_NUMBER]
         named = named.astype(object).fillna(_NO_NUMBER)
@@ -32,8 +65,8 @@ def subgroups_of(column: pd.Series) -> pd.Series:
         named = text.groupby(text.str.casefold()).transform("first")
         common = named[text != ""].value_counts().index[:MOST_LEVELS].to_series()
         by_number = pd.DataFrame({"number": _numbers(common), "text": common.str.casefold()})
-        order = [*by_number.sort_values(["number", "text"]).index, _RARE]
-        named = named.where(named.isin(common), _RARE)
+        order = [*by_number.sort_values(["number", "text"]).index, RARE]
+        named = named.where(named.isin(common), RARE)
     categories = pd.CategoricalDtype(list(dict.fromkeys([*order, _BLANK])))
     return named.where(text != "", _BLANK).astype(categories).cat.remove_unused_categories()
 
@@ -47,10 +80,15 @@ def _numbers(text: pd.Series) -> pd.Series:
     return numbers.where(np.isfinite(numbers))
 
 
-def _is_measurement(text: pd.Series) -> bool:
-    """Mostly numbers (a few may read "unknown"), and more of them than a grading scale has."""
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name)
+
+
+def _is_measurement(text: pd.Series, more_than: int) -> bool:
+    """Mostly numbers (a few may read "unknown"), and not ids, which the limits of a band would show."""
     numbers = _numbers(text)
-    return bool(numbers.nunique() > MOST_LEVELS and numbers.count() >= 0.75 * (text != "").sum())
+    mostly_numbers = numbers.count() >= 0.75 * (text != "").sum()
+    return bool(numbers.nunique() > more_than and mostly_numbers and numbers.median() < _SMALLEST_ID)
 
 
 def _quartiles(numbers: pd.Series) -> pd.Series:

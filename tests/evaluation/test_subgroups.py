@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retina.evaluation.subgroups import MOST_LEVELS, subgroups_of, suits
+from retina.evaluation.subgroups import MOST_LEVELS, shareable_subgroups, subgroups_of
 
 
 def counts(values):
@@ -34,20 +34,23 @@ def test_grades_keep_their_order_and_spellings_are_merged():
 
 
 @pytest.mark.parametrize(
-    ("values", "expected"),
+    ("name", "values", "expected"),
     [
-        (["a", "b"] * 20, True),
-        (["a"] * 40, False),
-        ([str(age) for age in range(40, 80)], True),
-        ([str(number) for number in range(700_000, 700_040)], False),
-        (["masks/1.png", "masks/2.png"] + [""] * 38, False),
-        ([f"Name {n // 4}" for n in range(40)], False),
-        ([""] * 40, False),
-        ([f"Name {n}" for n in range(40)], False),
+        ("status", ["routine"] * 5 + ["a remark"] * 4, ["routine", "(other)"]),
+        ("hiv", ["no"] * 8 + ["yes"], ["no", "(other)"]),
+        ("sex", ["F"] * 7 + ["M", "M, asked not to be named"], ["F", "M", "(other)"]),
+        ("age", ["50", "50", "103", "103"], ["under 103", "103 or more"]),
+        ("mrn", [str(number) for number in range(700_000, 700_040)], ["(other)"]),
     ],
 )
-def test_constants_and_names_are_not_subgroups_unasked(values, expected):
-    assert suits(pd.Series(values)) == expected
+def test_rare_values_are_shown_as_other(name, values, expected):
+    found = shareable_subgroups(name, pd.Series(values), pd.Series(range(len(values))))
+    assert list(found.cat.categories) == expected
+
+
+def test_a_value_is_rare_by_its_patients_not_its_images():
+    found = shareable_subgroups("status", pd.Series(["a remark"] * 40), pd.Series([1] * 40))
+    assert set(found) == {"(other)"}
 
 
 @given(st.lists(st.text(max_size=3) | st.floats().map(str), min_size=1, max_size=60))

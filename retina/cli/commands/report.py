@@ -21,8 +21,9 @@ def command(
     gallery: Annotated[bool, typer.Option(help="Show photographs of the worst errors in the page.")] = True,
 ) -> None:
     """Draw a study's page, tables, figures and methods text again, without recomputing anything."""
-    from retina.study.report.page import copy_without_photographs, write_report
+    from retina.study.report.page import write_report
+    from retina.study.results.sharing import copy_to_share
 
     if out is not None:
-        copy_without_photographs(folder, out)
+        copy_to_share(folder, out)
     typer.echo(f"Report: {write_report(out or folder, gallery=gallery)}")

@@ -47,7 +47,7 @@ def _overview(view: StudyView) -> Drawing:
             axes.plot(scale * found["value"], row, "o", color=colour, markersize=5, clip_on=False)
         axes.axvline(scale * chance, color=GREY, linestyle=":")
         axes.set_xlim(right=scale)
-        axes.set_xlabel(view.metric_name(metric) + ", %" * (scale == 100))
+        axes.set_xlabel(view.metric_name(metric) + (", %" if scale == 100 else ""))
         axes.grid(axis="x")
     left.set_yticks(range(len(arms)), names)
     left.set_ylim(len(arms) - 0.5, -0.5)
@@ -84,7 +84,8 @@ def _against_size(view: StudyView) -> Drawing:
         bottom.set_xlabel("Dictionary size, atoms")
     legend_above(figure, grid[0, 0].lines, list(series))
     caption = "Each class against the rest, by dictionary size."
-    caption += " Bars reach one SD across folds either way." * with_bars
+    if with_bars:
+        caption += " Bars reach one SD across folds either way."
     return Drawing("dictionary-size", figure, caption)
 
 

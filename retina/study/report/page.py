@@ -1,15 +1,13 @@
 """A results folder to its page, tables, figures and methods text."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
 from retina._io import spreadsheet
-from retina._io.files import replacing, write_text
+from retina._io.files import write_text
 from retina._pages.render import data_uri, write_page
 from retina.data.listing import counted
-from retina.errors import RetinaError
 from retina.evaluation.metrics import OVERALL
 from retina.study.report import drawing
 from retina.study.report.figures import study_figures
@@ -18,7 +16,7 @@ from retina.study.report.table import Table, markdown_text
 from retina.study.report.tables import study_tables
 from retina.study.report.view import StudyView
 from retina.study.results.pictures import mosaic_file, photograph_file
-from retina.study.results.store import Results, read_results, shareable_files
+from retina.study.results.store import Results, read_results
 from retina.study.results.summary import data_caveats, fraction, percent
 
 _LATEX_PREAMBLE = "% Needs \\usepackage{booktabs,graphicx}.\n\n"
@@ -52,18 +50,6 @@ def write_report(folder: Path, *, gallery: bool = True) -> Path:
         counted=counted,
     )
     return page
-
-
-def copy_without_photographs(folder: Path, copy: Path) -> None:
-    """Copy the results proper: neither the gallery nor anything that a run keeps in order to resume."""
-    files = shareable_files(read_results(folder))
-    if copy.exists() and any(copy.iterdir()):
-        raise RetinaError(f"{copy} is not empty, and nothing in it will be replaced. Give a new folder.")
-    for file in files:
-        target = copy / file.relative_to(folder)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(target) as scratch:
-            shutil.copyfile(file, scratch)
 
 
 def _write_tables(folder: Path, view: StudyView, tables: list[Table]) -> None:

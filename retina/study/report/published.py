@@ -39,4 +39,6 @@ _LECTURE = (
 
 
 def notes(rows: Sequence[Row]) -> list[str]:
-    return [_CONTEXT] * bool(rows) + [_LECTURE] * any(len(row.by_size) > 1 for row in rows)
+    if any(len(row.by_size) > 1 for row in rows):
+        return [_CONTEXT, _LECTURE]
+    return [_CONTEXT] if rows else []

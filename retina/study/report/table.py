@@ -72,7 +72,7 @@ class Table:
             line(self.header),
             r"\midrule",
             *(
-                r"\addlinespace " * bool(self.has_blocks and index and row[0]) + line(row)
+                rf"\addlinespace {line(row)}" if self.has_blocks and index and row[0] else line(row)
                 for index, row in enumerate(self.rows[start : start + _ROWS_ON_A_PAGE])
             ),
             r"\bottomrule",

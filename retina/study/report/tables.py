@@ -94,7 +94,8 @@ def _class_tables(view: StudyView) -> list[Table]:
                 for arm in view.real_arms
             ]
         size = counted(view.counts[name], "image") if name in view.counts else "published only"
-        notes = [explained] * (name in view.counts) + published.notes(theirs)
+        notes = [explained] if name in view.counts else []
+        notes += published.notes(theirs)
         title = f"Class “{name}” ({size})"
         tables.append(Table(f"class-{number}", title, header, rows, text_columns, notes, len(theirs)))
     return tables

@@ -76,8 +76,10 @@ class StudyView:
     def caveats(self) -> list[str]:
         """What must stand under every table and figure, so that it goes wherever they are copied."""
         verdict = self.findings.audit
-        failed = ["The shortcut audit failed: these figures may not come from lesions."]
-        return data_caveats(self.record) + failed * bool(verdict and verdict.fired)
+        caveats = data_caveats(self.record)
+        if verdict and verdict.fired:
+            caveats.append("The shortcut audit failed: these figures may not come from lesions.")
+        return caveats
 
     @cached_property
     def absent_classes(self) -> list[str]:

@@ -17,20 +17,6 @@ from retina.evaluation.metrics import OVERALL, Outcomes, measure
 from retina.study.results.record import Arm, Record
 
 _MOST_FEATURED = 6
-_MOST_UNASKED_SUBGROUPINGS = 8
-_NEVER_SUBGROUPS = {
-    "path",
-    "file",
-    "label",
-    "patient",
-    "group",
-    "sha256",
-    "mask",
-    "mask_file",
-    "label_by",
-    "fold",
-    "Label as written",
-}
 
 
 class Conclusions(BaseModel):
@@ -104,13 +90,12 @@ def rank_arms(predictions: pd.DataFrame, record: Record) -> list[Arm]:
 
 def subgroup_levels(images: pd.DataFrame, record: Record) -> dict[str, pd.Series]:
     """Each image's subgroup, for each column to report by."""
-    columns = record.analysis.subgroups
-    if columns is None:
-        suitable = [name for name in images if name not in _NEVER_SUBGROUPS and subgroups.suits(images[name])]
-        columns = suitable[:_MOST_UNASKED_SUBGROUPINGS]
+    chosen = record.analysis.subgroups
+    columns = [name for name in images if subgroups.is_well_known(name)] if chosen is None else chosen
     if unknown := [name for name in columns if name not in images]:
         raise RetinaError(f"The manifest has no column {unknown[0]!r}. Correct `subgroups` in the config.")
-    return {name: subgroups.subgroups_of(images[name]) for name in columns}
+    levels = {name: subgroups.shareable_subgroups(name, images[name], images["group"]) for name in columns}
+    return {name: found for name, found in levels.items() if chosen or subgroups.divides(found)}
 
 
 def one_of_each_sweep(ranked: list[Arm]) -> list[str]:

@@ -75,7 +75,7 @@ class Analysis(_Part):
     )
     subgroups: list[str] | None = Field(
         default=None,
-        description="Manifest columns to report subgroups by. By default, every column that suits.",
+        description="Manifest columns to report subgroups by. By default: source, eye, sex and age.",
     )
     reference: str | None = Field(
         default=None,

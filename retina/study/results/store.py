@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from retina._io import spreadsheet
 from retina._io.files import write_text
 from retina.errors import RetinaError
+from retina.evaluation.subgroups import rare_as_other
 from retina.study.results.analysis import (
     Conclusions,
     Statistics,
@@ -26,10 +27,10 @@ from retina.study.results.pictures import (
     ErrorPicture,
     SavedAtoms,
     SavedError,
-    mosaic_file,
     save_atoms,
     save_errors,
 )
+from retina.study.results.privacy import rare_folds, without_rare_values
 from retina.study.results.record import FORMAT_VERSION, Arm, Record
 from retina.study.results.summary import PrintedResults, summarise
 
@@ -38,7 +39,7 @@ CONTENTS_FILE = "statistics/contents.json"
 STATISTICS_FILES = {table.name: f"statistics/{table.name}.csv" for table in fields(Statistics)} | {
     "metrics": "metrics.csv"
 }
-_TABLE_FILES = (PREDICTIONS_FILE, IMAGES_FILE, *STATISTICS_FILES.values())
+TABLE_FILES = (PREDICTIONS_FILE, IMAGES_FILE, *STATISTICS_FILES.values())
 _NAMES = ("arm", "against", "class", "metric", "label", "predicted", "column", "subgroup", "fold", "path")
 
 
@@ -48,6 +49,8 @@ class Contents(BaseModel):
     errors: list[SavedError]
     digests: dict[str, str]
     """Of each table, so that no report is drawn from one that was edited or cut short."""
+    rare_values_withheld: bool = False
+    """Not so in what release 0.1.0 wrote, which has to be cleaned when it is shared."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,10 @@ def write_results(
     errors: Sequence[ErrorPicture] = (),
 ) -> PrintedResults:
     """Compute every statistic and save it with the predictions. `images` has a row for each image scored."""
-    images = images.reset_index(drop=True)
+    images = _with_numbered_groups(images.reset_index(drop=True))
+    fold_names = rare_folds(predictions, record, images)
+    predictions = predictions.replace({"fold": fold_names})
+    record = without_rare_values(record, images, fold_names)
     levels = subgroup_levels(images, record)
     images = _images_to_keep(images, levels)
     predictions = _predictions_to_keep(predictions, record, images)
@@ -84,15 +90,21 @@ def write_results(
         table = getattr(statistics, name)
         exact = name in ("metrics", "differences", "against_blind")
         spreadsheet.write_csv(out / file, table if exact else table.round(6))
-    contents = Contents(
-        findings=findings,
-        atoms=save_atoms(out, atoms, one_of_each_sweep(_fitted_arms(predictions, record))),
-        errors=save_errors(out, errors),
-        digests={name: _digest(out / name) for name in _TABLE_FILES},
-    )
-    write_text(out / CONTENTS_FILE, contents.model_dump_json(indent=1) + "\n")
-    write_text(out / RECORD_FILE, record.model_dump_json(indent=1) + "\n")
+    saved_atoms = save_atoms(out, atoms, one_of_each_sweep(_fitted_arms(predictions, record)))
+    seal(out, record, findings, saved_atoms, save_errors(out, errors))
     return summarise(record, statistics.metrics, findings)
+
+
+def seal(
+    folder: Path, record: Record, findings: Conclusions, atoms: list[SavedAtoms], errors: list[SavedError]
+) -> None:
+    """Finish a folder whose tables are written and hold no rare value."""
+    digests = {name: _digest(folder / name) for name in TABLE_FILES}
+    contents = Contents(
+        findings=findings, atoms=atoms, errors=errors, digests=digests, rare_values_withheld=True
+    )
+    write_text(folder / CONTENTS_FILE, contents.model_dump_json(indent=1) + "\n")
+    write_text(folder / RECORD_FILE, record.model_dump_json(indent=1) + "\n")
 
 
 def read_results(folder: Path) -> Results:
@@ -108,7 +120,7 @@ def read_results(folder: Path) -> Results:
             raise RetinaError(f"{file} was written by a newer version of retina. Upgrade retina to read it.")
         record = Record.model_validate(saved)
         contents = Contents.model_validate_json((file := folder / CONTENTS_FILE).read_bytes())
-        for name in _TABLE_FILES:
+        for name in TABLE_FILES:
             if _digest(file := folder / name) != contents.digests[name]:
                 raise ValueError("the digest differs")
     except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
@@ -119,13 +131,6 @@ def read_results(folder: Path) -> Results:
     images = spreadsheet.read_csv(folder / IMAGES_FILE, text=_NAMES)
     tables = {name: spreadsheet.read_csv(folder / path, _NAMES) for name, path in STATISTICS_FILES.items()}
     return Results(folder, record, images, Statistics(**tables), contents)
-
-
-def shareable_files(results: Results) -> list[Path]:
-    """Every file that a report is drawn from but the photographs, with the record last."""
-    names = [*_TABLE_FILES, CONTENTS_FILE, RECORD_FILE]
-    mosaics = [mosaic_file(results.folder, index) for index in range(len(results.contents.atoms))]
-    return [*mosaics, *(results.folder / name for name in names)]
 
 
 def worst_errors(predictions: pd.DataFrame, record: Record, count: int = 12) -> pd.DataFrame:
@@ -153,14 +158,19 @@ def _digest(file: Path) -> str:
     return hashlib.sha256(b"\n".join(file.read_bytes().splitlines())).hexdigest()
 
 
-def _images_to_keep(images: pd.DataFrame, levels: dict[str, pd.Series]) -> pd.DataFrame:
-    """Only what the statistics use: a manifest may hold details that must not be shared."""
+def _with_numbered_groups(images: pd.DataFrame) -> pd.DataFrame:
+    """Numbered, because a patient's id may be a hospital number."""
     if "group" not in images:
         patient = images.get("patient", pd.Series("", images.index))
         images = images.assign(group=("patient " + patient).where(patient != "", "image " + images["path"]))
-    # Groups are numbered, because a patient's id may be a hospital number.
-    numbered = images.assign(group=pd.factorize(images["group"], sort=True)[0])
-    kept = numbered.filter(["path", "label", "group", "sha256", "source"])
+    return images.assign(group=pd.factorize(images["group"], sort=True)[0])
+
+
+def _images_to_keep(images: pd.DataFrame, levels: dict[str, pd.Series]) -> pd.DataFrame:
+    """Only what the statistics use: a manifest may hold details that must not be shared."""
+    kept = images.filter(["path", "label", "group", "sha256"])
+    if "source" in images:
+        kept = kept.assign(source=rare_as_other("source", images["source"], images["group"]))
     return kept.assign(**{name: level for name, level in levels.items() if name not in kept})
 
 

@@ -44,12 +44,12 @@ def summarise(record: Record, metrics: pd.DataFrame, findings: Conclusions) -> P
 
 
 def data_caveats(record: Record) -> list[str]:
-    synthetic = ["The images are synthetic: these figures say nothing about accuracy on real eyes."]
-    model_labelled = [
-        f"The class “{name}” is partly model-labelled: a model made some of its labels."
-        for name in record.model_labelled
-    ]
-    return record.cautions + synthetic * record.synthetic + model_labelled
+    caveats = list(record.cautions)
+    if record.synthetic:
+        caveats.append("The images are synthetic: these figures say nothing about accuracy on real eyes.")
+    for name in record.model_labelled:
+        caveats.append(f"The class “{name}” is partly model-labelled: a model made some of its labels.")
+    return caveats
 
 
 def percent(value: float) -> str:

@@ -11,11 +11,12 @@ from typer.testing import CliRunner
 
 from retina.cli.app import app
 from retina.errors import RetinaError
-from retina.study.report.page import copy_without_photographs, write_report
+from retina.study.report.page import write_report
 from retina.study.report.table import Table
 from retina.study.report.view import StudyView
 from retina.study.results.pictures import AtomPicture, ErrorPicture
 from retina.study.results.record import Analysis, Arm, Exclusion, Protocol
+from retina.study.results.sharing import copy_to_share
 from retina.study.results.store import read_results, write_results
 from tests.made_up_results import blind, made_up_study, sweep
 
@@ -162,7 +163,7 @@ def test_a_copy_to_share_is_redrawn_without_photographs_or_statistics(swept, tmp
     for name in ("tables/tables.tex", "figures/roc.svg", "figures/roc.pdf", "predictions.csv"):
         assert (copy / name).read_bytes() == (swept / name).read_bytes()
     with pytest.raises(RetinaError, match="not empty"):
-        copy_without_photographs(swept, copy)
+        copy_to_share(swept, copy)
 
 
 def test_the_gallery_can_be_left_out_of_the_page(swept, tmp_path, monkeypatch):

@@ -123,8 +123,10 @@ def inspect_manifest(
         remedies.append(f"Images were looked for in {folder.root}; --data names another folder.")
     if files:
         remedies.append("Correct these rows or delete them.")
-    if len(unlabelled):
-        remedies.append(how_to_leave_out(unlabelled))
+    if len(unlabelled) == len(frame):
+        remedies.append("No row has a class: fill in the labels, or name their column.")
+    elif not_graded := [label for row, label in unlabelled.items() if label or row in files]:
+        remedies.append(how_to_leave_out(not_graded))
     notes = [f"{path.name}: {patients_note}"]
     if leave_out:
         notes.append(f"{path.name}: Left out for their label: {counted(int(left_out.sum()), 'row')}.")

@@ -33,7 +33,7 @@ def test_a_study_is_told_of_ids_that_were_joined(desk):
 
 @pytest.mark.parametrize("code", ["CG", "U", "9", "abnormal", "no drusen"])
 def test_evaluate_offers_no_class_for_a_code(desk, code):
-    manifest = desk.save(desk.sheet[:1].assign(label=code))
+    manifest = desk.save(desk.sheet[:2].assign(label=[code, "normal"]))
     with pytest.raises(RetinaError, match=f'--leave-out "{code}"') as error:
         evaluate_model(manifest, desk.folder / "out", data_dir=desk.samples)
     assert f"{code}=" not in str(error.value)

@@ -198,6 +198,8 @@ def test_patient_folders_do_not_become_classes(tmp_path, names):
     account = make_manifest("folders", tmp_path, tmp_path / "manifest.csv")
     sheet = pd.read_csv(tmp_path / "manifest.csv", dtype=str, keep_default_na=False)
     assert set(sheet["label"]) == {""} and "Fill in the column 'label'" in account
+    with pytest.raises(RetinaError, match="fill in the labels"):
+        read_manifest(tmp_path / "manifest.csv")
     assert list(sheet["patient"]) == [path.split("/")[0] for path in sheet["path"]]
 
 

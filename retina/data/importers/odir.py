@@ -86,7 +86,6 @@ def _read_sheet(folder: DataFolder, sheet: Path, split: str, tally: Tally) -> No
                 label_by="published",
                 published_finding=", ".join(sorted(found)),
             )
-    return tally
 
 
 def _keywords(cell: str) -> set[str]:

@@ -80,7 +80,8 @@ def spelling_notes(ids: pd.Series) -> list[str]:
 
 def _completed(frame: pd.DataFrame, *, overrule: bool) -> tuple[pd.Series, list[str]]:
     """The ids, joined by every clue to the rows that are in doubt, and the clues that changed something."""
-    ids, used = frame["patient"], []
+    ids = frame["patient"]
+    used: list[str] = []
     in_doubt = (_known(ids) == "") | overrule
     if not in_doubt.any():
         return ids, used

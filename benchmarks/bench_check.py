@@ -12,7 +12,7 @@ import cv2
 import pandas as pd
 
 from benchmarks.harness import Case, Side, command
-from retina._io.spreadsheet import write_csv, write_xlsx
+from retina._io.spreadsheet import write_csv
 from retina.data.check.findings import DataCheck, check
 from retina.data.folds import patient_groups, stratified_folds
 from retina.data.manifest import read_manifest
@@ -60,7 +60,7 @@ def cases(quick: bool, scratch: Path) -> Iterator[Case]:
         rows, manifest, planted = samples[:size], scratch / f"{size}.csv", size // COPY_EVERY
         sheet = rows[["path", "label", "patient", "source"]]
         write_csv(manifest, sheet)
-        write_xlsx(manifest.with_suffix(".xlsx"), {"images": sheet})
+        sheet.to_excel(manifest.with_suffix(".xlsx"), index=False)
         counted = partial(check_count, size)
         few = partial(decode_all, list(rows["file"][:2]))
         sides = [

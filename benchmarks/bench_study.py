@@ -12,14 +12,11 @@ from pathlib import Path
 import cv2
 import pandas as pd
 
+import retina
 from benchmarks.harness import Case, Side, command
 from retina.data.synthetic.samples import make_samples
 from retina.model.store import load_model
-from retina.study.config.schema import load_config
-from retina.study.evaluate import evaluate_model
 from retina.study.report.page import write_report
-from retina.study.run import run_study
-from retina.study.train import train_model
 
 CONFIG = """
 manifest = "manifest.csv"
@@ -69,8 +66,8 @@ def _cases(folder: Path, patients: int) -> Iterator[Case]:
     config, model, results = folder / "study.toml", folder / "ksvd.retina", folder / "results"
     config.write_text(CONFIG, encoding="utf-8")
     # These also compile the kernels, so no side needs a warm-up.
-    train_model(load_config(config), model, arm="ksvd")
-    evaluate_model(external, results, model, keep_ungradable=True)
+    retina.train(config, "ksvd", out=model)
+    retina.evaluate(external, model, out=results, keep_ungradable=True)
 
     def side(name: str, write: Callable[[Path], object]) -> Side:
         def run() -> Path:
@@ -82,22 +79,22 @@ def _cases(folder: Path, patients: int) -> Iterator[Case]:
     def case(name: str, arguments: list[object], call: Callable[[Path], object], check: Callable) -> Case:
         sides = [
             side("retina", lambda out: command(name, *arguments, "--out", out)),
-            side("from Python, no page" if name in ("run", "evaluate") else "from Python", call),
+            side("from Python", call),
             Side("decoding alone", partial(decode_all, folder), check=partial(check_decoded, images)),
         ]
         return Case(f"retina {name}, {images} images", sides, check, items=images, unit="image")
 
-    yield case("run", [config], partial(run_study, load_config(config)), partial(check_results, 3, images))
+    yield case("run", [config], lambda out: retina.run(config, out=out), partial(check_results, 3, images))
     yield case(
         "train",
         [config, "--arm", "ksvd"],
-        partial(train_model, load_config(config), arm="ksvd"),
+        lambda out: retina.train(config, "ksvd", out=out),
         partial(check_model, images),
     )
     yield case(
         "evaluate",
         [external, "--model", model, "--keep-ungradable"],
-        partial(evaluate_model, external, model_file=model, keep_ungradable=True),
+        lambda out: retina.evaluate(external, model, out=out, keep_ungradable=True),
         partial(check_results, 1, images),
     )
     sides = [

@@ -22,7 +22,9 @@ def main(manifest: Path, data_dir: Path, work: Path) -> None:
     with Workers() as workers:
         vectors = build_index(rows["file"], work / INDEX, workers).vectors
         rows = rows[rows["file"].isin(vectors.keys())].reset_index(drop=True)
-        groups = patient_groups(rows, copy_groups(fingerprint_files(rows["file"].tolist(), workers)))
+        groups = patient_groups(
+            rows, copy_groups(list(rows["file"].map(fingerprint_files(rows["file"], workers).get)))
+        )
     codes, labels = np.stack([vectors[file] for file in rows["file"]]), rows["label"].to_numpy()
     other_patient = groups[:, None] != groups
     same_label = labels[:, None] == labels

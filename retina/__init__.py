@@ -4,7 +4,5 @@ import lazy_loader
 
 __version__ = "0.2.0.dev0"
 
-# Lazy, so that `retina --help` imports no numerical library.
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, submodules=["core"], submod_attrs={"api": ["screen"]}
-)
+# Lazy, so that `import retina` loads no numerical library. The names are listed in `__init__.pyi`.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -32,8 +32,13 @@ class DamagedArchive(ValueError):
     """The file is not one that `write_archive` wrote, or has changed since."""
 
 
-def write_archive(path: Path, state: State, *, compress: bool = False) -> None:
-    """Write atomically. The same state always gives the same bytes."""
+def write_archive(path: Path, state: State) -> None:
+    with replacing(path) as scratch:
+        pack_archive(scratch, state)
+
+
+def pack_archive(target: Path | BinaryIO, state: State, *, compress: bool = False) -> None:
+    """The same state always gives the same bytes."""
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(name: str, array: np.ndarray) -> State:
@@ -46,7 +51,7 @@ def write_archive(path: Path, state: State, *, compress: bool = False) -> None:
         return info
 
     index = json.dumps(_plain(state, "arrays", set_aside), ensure_ascii=False)
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with zipfile.ZipFile(target, "w") as archive:
         archive.writestr(entry(_INDEX), index)
         for name, array in arrays.items():
             with archive.open(entry(name), "w") as member:

@@ -57,7 +57,8 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write a table without its index; a missing value is an empty cell."""
-    write_rows(path, list(table.columns), _rows(table))
+    cells = table.astype(object).where(table.notna(), None)
+    write_rows(path, list(table.columns), cells.itertuples(index=False, name=None))
 
 
 def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
@@ -99,15 +100,3 @@ def write_sheets(path: Path, sheets: Mapping[str, Iterable[Iterable[Any]]]) -> N
             sheet.append(cells)
     with replacing(path) as scratch:
         workbook.save(scratch)
-
-
-def write_xlsx(path: Path, tables: Mapping[str, pd.DataFrame]) -> None:
-    """Write one sheet for each table, without its index."""
-    write_sheets(path, {title: [list(table.columns), *_rows(table)] for title, table in tables.items()})
-
-
-def _rows(table: pd.DataFrame) -> Iterable[Sequence[Any]]:
-    rows: Iterable[Sequence[Any]] = (
-        table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
-    )
-    return rows

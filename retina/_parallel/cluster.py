@@ -17,7 +17,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from retina import __version__
-from retina._parallel.process import Crashed, Job, Reply, WorkerProcess
+from retina._parallel.process import Call, Crashed, Reply, WorkerProcess
 from retina.errors import RetinaError
 
 Task = TypeVar("Task")
@@ -56,13 +56,13 @@ class Cluster:
             self._client.run(_end_run, self._run, on_error="ignore")
         self._client.close()
 
-    def run(self, job: Job, tasks: Iterator[Task]) -> Generator[tuple[Task, Reply], None, None]:
+    def run(self, call: Call, tasks: Iterator[Task]) -> Generator[tuple[Task, Reply], None, None]:
         import distributed
 
         if not self._threads():
             print(f"Waiting for workers to join {self._address}.", file=sys.stderr)
         # A task rather than scattered data: the scheduler can make it again if the worker holding it dies.
-        shared = self._client.submit(pickle.loads, pickle.dumps((__version__, self._run, job)), pure=False)
+        shared = self._client.submit(pickle.loads, pickle.dumps((__version__, self._run, call)), pure=False)
         in_flight: dict[Any, tuple[list[Task], str | None]] = {}
         held: Counter[str | None] = Counter()
         finished = distributed.as_completed(loop=self._client.loop)
@@ -131,19 +131,19 @@ def _pack(tasks: Iterator[Task], count: int) -> tuple[list[Task], list[bytes]]:
     return parcel, pickled
 
 
-def _relay(shared: tuple[str, str, Job], tasks: list[bytes]) -> tuple[list[Reply], float]:
+def _relay(shared: tuple[str, str, Call], tasks: list[bytes]) -> tuple[list[Reply], float]:
     """Run on a Dask worker. Returns the replies, and the seconds that they took."""
-    version, run, job = shared
+    version, run, call = shared
     if version != __version__:
         raise RetinaError(
             f"A cluster worker has retina {__version__} and this machine has {version}. "
             "Install the same version everywhere."
         )
     start = time.monotonic()
-    return [_answer(run, job, task) for task in tasks], time.monotonic() - start
+    return [_answer(run, call, task) for task in tasks], time.monotonic() - start
 
 
-def _answer(run: str, job: Job, task: bytes) -> Reply:
+def _answer(run: str, call: Call, task: bytes) -> Reply:
     thread = threading.get_ident()
     reply: Reply = Crashed("the run has ended")
     for _attempt in range(2):
@@ -155,7 +155,7 @@ def _answer(run: str, job: Job, task: bytes) -> Reply:
             if thread not in _processes:
                 _processes[thread] = (run, WorkerProcess())
             process = _processes[thread][1]
-        process.send(job, task)
+        process.send(call, task)
         reply = process.receive()
         if not isinstance(reply, Crashed):
             break

@@ -44,7 +44,7 @@ class Crashed:
 
 
 @dataclass(frozen=True)
-class Job:
+class Call:
     """A function, pickled once, and the seconds that one call of it may take."""
 
     function: bytes
@@ -77,19 +77,19 @@ class WorkerProcess:
         )
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
-        self._job: Job | None = None
+        self._call: Call | None = None
         self._started = False
         self._busy_since = time.monotonic()
         self._sent = self._answered = 0
 
-    def send(self, job: Job, task: bytes) -> None:
-        known = self._job is not None and self._job.key == job.key
-        self._job = job
+    def send(self, call: Call, task: bytes) -> None:
+        known = self._call is not None and self._call.key == call.key
+        self._call = call
         if self._sent == self._answered:
             self._busy_since = time.monotonic()
         self._sent += 1
         with suppress(OSError):  # `receive` reports the death
-            pickle.dump((None if known else job.function, job.timeout, task), self._requests)
+            pickle.dump((None if known else call.function, call.timeout, task), self._requests)
             self._requests.flush()
 
     def receive(self) -> Reply:
@@ -115,7 +115,7 @@ class WorkerProcess:
             raise RetinaError(
                 f"A worker process could not start with {sys.executable}. Install retina again."
             )
-        timeout = self._job and self._job.timeout
+        timeout = self._call and self._call.timeout
         if timeout and code == 1 and time.monotonic() - self._busy_since >= timeout:
             return Crashed(f"it did not finish in {timeout:g} seconds", timed_out=True)
         return Crashed(f"its process ended: {signal.strsignal(-code) if code < 0 else f'exit code {code}'}")

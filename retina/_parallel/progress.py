@@ -3,7 +3,9 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Self
 
 _REDRAW_SECONDS = 0.2
@@ -13,9 +15,23 @@ _WATCH_SECONDS = 5.0
 _STEPS_TO_JUDGE_BY = 50
 
 
+_is_quiet = ContextVar("is_quiet", default=False)
+
+
+@contextmanager
+def quietly(quiet: bool = True) -> Iterator[None]:
+    """Hide all progress and remarks within the block."""
+    before = _is_quiet.set(quiet)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(before)
+
+
 def say(message: str) -> None:
     """Tell the user something while work goes on. Standard output is kept for results."""
-    print(message, file=sys.stderr, flush=True)
+    if not _is_quiet.get():
+        print(message, file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
@@ -38,11 +54,10 @@ class Progress:
         total: float,
         *,
         done: float = 0,
-        quiet: bool = False,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._title, self._total, self._done, self._clock = title, total, done, clock
-        self._quiet = quiet or done >= total
+        self._quiet = _is_quiet.get() or done >= total
         self._on_terminal = not self._quiet and sys.stderr is not None and sys.stderr.isatty()
         self._start = (clock(), done)
         self._first_step: tuple[float, float] | None = None

@@ -1,17 +1,17 @@
 """Running many independent tasks on this machine's cores or on a Dask cluster."""
 
-import os
 import pickle
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
-from retina._parallel.process import Crashed, Job, Reply, WorkerProcess, outcome_of
+from retina._parallel.process import Call, Crashed, Reply, WorkerProcess, outcome_of
+from retina._parallel.progress import Progress
 from retina.errors import RetinaError
 
 __all__ = ["Crashed", "Workers", "available_cores"]
@@ -25,9 +25,10 @@ _SHORT_TASK_SECONDS = 0.25
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Within the limits of a container or a queue system."""
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 class Workers:
@@ -65,10 +66,30 @@ class Workers:
         ahead of the work. An exception in `function` is raised here. A task that kills its process twice,
         or runs for more than `timeout` seconds, has the outcome `Crashed` and disturbs no other.
         """
-        job = Job(pickle.dumps(function, pickle.HIGHEST_PROTOCOL), timeout)
-        with closing(self._backend.run(job, iter(tasks))) as replies:
+        call = Call(pickle.dumps(function, pickle.HIGHEST_PROTOCOL), timeout)
+        with closing(self._backend.run(call, iter(tasks))) as replies:
             for task, reply in replies:
                 yield task, outcome_of(reply)
+
+    def run_all(
+        self,
+        title: str,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        weight: Callable[[Task], float] = lambda _: 1,
+    ) -> list[Result]:
+        """The results in the order of `tasks`, which must all succeed. Shows progress."""
+        results = {}
+        with Progress(title, sum(map(weight, tasks))) as progress:
+            for task, outcome in self.map(function, tasks):
+                if isinstance(outcome, Crashed):
+                    raise RetinaError(
+                        f"{title}: a worker process died twice, most likely for lack of memory. "
+                        "Run the same command again with a lower --jobs."
+                    )
+                results[id(task)] = outcome
+                progress.advance(weight(task))
+        return [results[id(task)] for task in tasks]
 
 
 @dataclass
@@ -89,11 +110,11 @@ class _Lane:
         self._expected = threading.Semaphore(0)
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, job: Job, attempt: _Attempt[Any]) -> None:
+    def send(self, call: Call, attempt: _Attempt[Any]) -> None:
         if not self.attempts:
             self.last_event = time.monotonic()
         self.attempts.append(attempt)
-        self.process.send(job, pickle.dumps(attempt.task, pickle.HIGHEST_PROTOCOL))
+        self.process.send(call, pickle.dumps(attempt.task, pickle.HIGHEST_PROTOCOL))
         self._expected.release()
 
     def take_answered(self) -> _Attempt[Any]:
@@ -127,7 +148,7 @@ class _Pool:
         for lane in self._all:
             lane.stop()
 
-    def run(self, job: Job, tasks: Iterator[Task]) -> Generator[tuple[Task, Reply], None, None]:
+    def run(self, call: Call, tasks: Iterator[Task]) -> Generator[tuple[Task, Reply], None, None]:
         fresh = map(_Attempt, tasks)
         returned: deque[_Attempt[Task]] = deque()
         inbox: SimpleQueue[tuple[_Lane, Reply | RetinaError]] = SimpleQueue()
@@ -146,7 +167,7 @@ class _Pool:
                     lane = self._borrow()
                     lane.inbox, lane.depth = inbox, 1
                     lanes.append(lane)
-                lane.send(job, attempt)
+                lane.send(call, attempt)
 
         try:
             hand_out()

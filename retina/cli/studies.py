@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from retina.study.results.summary import PrintedResults
+    from retina.api.studies import Study
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML file; `retina init` writes one.")]
 
@@ -23,11 +23,8 @@ def resumable() -> Iterator[None]:
         raise typer.Exit(130) from None
 
 
-def present(summary: "PrintedResults", out: Path) -> None:
-    from retina.study.report.page import write_report
-
-    page = write_report(out)
-    typer.echo("\n".join(summary.lines))
-    if summary.warning:
-        typer.secho("\n" + textwrap.fill(f"WARNING: {summary.warning}", 100) + "\n", fg="red", bold=True)
-    typer.echo(f"Report: {page}")
+def present(study: "Study") -> None:
+    typer.echo("\n".join(study.printed.lines))
+    if study.warning:
+        typer.secho("\n" + textwrap.fill(f"WARNING: {study.warning}", 100) + "\n", fg="red", bold=True)
+    typer.echo(f"Report: {study.report}")

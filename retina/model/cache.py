@@ -17,7 +17,7 @@ from retina.imaging.anatomy.landmarks import Anatomy
 from retina.imaging.field import Field
 from retina.model.method import State
 
-_PICTURES = {"fields", "lesions"}  # quick to read again, and not to be left lying about
+_PICTURES = {"fields", "fingerprints", "lesions"}  # quick to read again, and not to be left lying about
 
 
 def key_of(*parts: object) -> str:

@@ -3,30 +3,35 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from retina._io.archive import State
+from retina.errors import RetinaError
 from retina.model.assessment import Assessment
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from retina.imaging.field import Field
+    from retina.model.cache import Cache
+    from retina.model.fits import Fit, SharedWork
+    from retina.model.store import Model
 
 SettingsT = TypeVar("SettingsT", bound="BaseModel")
 
 
-class Example(Protocol):
+class Example(NamedTuple):
     """One image of a study. Each call reads from disk, so keep the result only if memory allows."""
 
-    def prepared(self) -> State:
-        """What `Method.prepare` returned for it."""
-
-    def field(self) -> Field: ...
+    prepared: Callable[[], State]
+    """What `Method.prepare` returned for it."""
+    field: Callable[[], Field]
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,17 @@ class Training:
     sources: np.ndarray
     """(n,) strings: the manifest's `source`."""
     seed: int
-    codebooks: Sequence[State] = ()
-    """For the dictionary method, whose vocabularies are learned beforehand so that arms can share them."""
+    learned: Sequence[State] = ()
+    """What the method's shared stages have already learned from these images."""
+
+
+class Borrowed(NamedTuple):
+    """Part of a saved model that an arm reuses. Its stages find `state` in the cache, under `key`."""
+
+    key: str
+    state: State
+    file_name: str
+    model: Model
 
 
 class Predictor(ABC):
@@ -68,17 +82,45 @@ class Method(ABC, Generic[SettingsT]):
     """`prepare` gets the manifest's mask on the field, (size, size) bool, for images that have one."""
     validates_itself: ClassVar[bool] = False
     """Its state has `chosen["validation_loss"]`, a balanced log loss on held-out training patients."""
+    is_blind: ClassVar[bool] = False
+    """It cannot see a lesion, and serves the shortcut audit."""
+    cost: ClassVar[float] = 1.0
+    """Of one fit, in units of a linear classifier's."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """Optional libraries that it needs. Their versions are recorded with the results."""
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
 
     def check_available(self) -> None:
-        """Raise `RetinaError` if something that the method needs is missing. Called before any work."""
+        """Called before any work."""
+        if missing := [name for name in self.libraries if find_spec(name) is None]:
+            name = self.settings.model_dump()["method"]
+            raise RetinaError(
+                f'The method "{name}" needs {" and ".join(missing)}, which this '
+                'installation lacks. Install the "deep" extra (in the project\'s folder: '
+                'pip install ".[deep]"), or leave that method out.'
+            )
 
+    @abstractmethod
     def describe(self) -> str:
         """Whole sentences for the report's methods paragraph."""
-        settings = ", ".join(f"{key} = {value}" for key, value in self.settings.model_dump().items())
-        return f"Its settings were: {settings}."
+
+    @property
+    def dictionary_size(self) -> int | None:
+        """The number of atoms, for tables by size."""
+        return None
+
+    def borrow(self, locate: Callable[[str], Path], field_size: int) -> tuple[SettingsT, list[Borrowed]]:
+        """The settings with any saved models in them named by content, and the parts taken from those."""
+        return self.settings, []
+
+    @staticmethod
+    def shared_work(fits: Sequence[Fit], cache: Cache) -> SharedWork:
+        """The stages that all of a study's fits of this method share."""
+        from retina.model.fits import SharedWork
+
+        return SharedWork(fits, cache)
 
     def preparation(self) -> State | None:
         """The settings that `prepare` depends on: arms that agree on them share its results.

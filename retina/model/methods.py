@@ -16,6 +16,7 @@ METHODS = {
     "dinov2": ("baselines.settings:WholeImageSettings", "baselines.dinov2:Dinov2"),
     "resnet18": ("baselines.settings:ResNetSettings", "baselines.resnet:ResNet"),
 }
+DEFAULT_METHOD = "dictionary"
 
 
 def settings_class(name: str) -> type[BaseModel]:

@@ -27,14 +27,14 @@ Count = Annotated[int, BeforeValidator(lambda value: str(value) if isinstance(va
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    chosen_by: ClassVar[str] = ""
     only_for: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """Keys that matter only to some choices of the first key."""
+    """Keys that matter only to some values of the key `chosen_by`."""
 
     @model_validator(mode="after")
     def _forget_what_has_no_effect(self) -> Any:
         # Settings that act alike then compare equal, so a sweep never runs one arm twice.
-        fields = type(self).model_fields
         for key, choices in self.only_for.items():
-            if getattr(self, next(iter(fields))) not in choices:
-                self.__dict__[key] = fields[key].default
+            if getattr(self, self.chosen_by) not in choices:
+                self.__dict__[key] = type(self).model_fields[key].default
         return self

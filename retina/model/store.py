@@ -1,29 +1,27 @@
 """The model file: a zip of versioned JSON and arrays, holding everything needed to assess an eye."""
 
-from __future__ import annotations
-
 import io
 from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any
 
-from pydantic import BaseModel
+import numpy as np
+from pydantic import BaseModel, InstanceOf
 from pydantic import Field as Key
 
 import retina
-from retina._io.archive import MAX_BYTES, DamagedArchive, digest_of, read_archive, write_archive
+from retina._io.archive import DamagedArchive, digest_of, pack_archive, read_archive
 from retina.errors import RetinaError
+from retina.imaging.field import Field
 from retina.model.assessment import Assessment
+from retina.model.file import ModelFile
 from retina.model.method import Predictor, State
 from retina.model.methods import method_for, settings_class
 
-if TYPE_CHECKING:
-    from retina.imaging.field import Field
-
 FORMAT = "retina-model"
-FORMAT_VERSION = 1
-BUILT_IN = Path(__file__).with_name("builtin.retina")
+FORMAT_VERSION = 2
 SHORT_HASH = 12
 
 
@@ -48,14 +46,12 @@ class TrainingSummary(BaseModel):
         by_class: Counter[str] = Counter()
         for counts in self.counts.values():
             by_class.update(counts)
-        classes = ", ".join(
-            f"{count:,} {name}{', partly model-labelled' * (name in self.model_labelled)}"
-            for name, count in by_class.items()
-        )
+        remark = dict.fromkeys(self.model_labelled, ", partly model-labelled")
+        classes = ", ".join(f"{count:,} {name}{remark.get(name, '')}" for name, count in by_class.items())
+        images = "synthetic images" if self.synthetic else "images"
         sources = ", ".join(filter(None, self.counts))
-        return (
-            f"The model was trained on {by_class.total():,} {'synthetic ' * self.synthetic}images ({classes})"
-            + (f" from {sources}." if sources else ".")
+        return f"The model was trained on {by_class.total():,} {images} ({classes})" + (
+            f" from {sources}." if sources else "."
         )
 
 
@@ -63,19 +59,18 @@ class _Header(BaseModel):
     classes: tuple[str, ...] = Key(min_length=2)
     field_size: int = Key(ge=64, le=2048)
     training: TrainingSummary
+    prints: InstanceOf[np.ndarray] | None = None
 
 
+@dataclass(eq=False)
 class Model:
-    def __init__(
-        self,
-        settings: Any,
-        state: State,
-        classes: tuple[str, ...],
-        field_size: int,
-        training: TrainingSummary,
-    ) -> None:
-        self.settings, self.state, self.training = settings, state, training
-        self.classes, self.field_size = classes, field_size
+    settings: Any
+    state: State
+    classes: tuple[str, ...]
+    field_size: int
+    training: TrainingSummary
+    prints: np.ndarray | None = None
+    """The `vessel_print` of each training image. Models of format 1 have none."""
 
     def assess(self, field: Field) -> Assessment:
         return self.predictor.assess(field)
@@ -100,42 +95,28 @@ class Model:
             "settings": self.settings.model_dump(mode="json"),
             "training": self.training.model_dump(),
             "state": self.state,
+            "prints": self.prints,
         }
 
-
-def save_model(model: Model, path: Path) -> None:
-    write_archive(path, {"digest": model.digest} | model.contents(), compress=True)
+    def to_bytes(self) -> bytes:
+        pack_archive(
+            buffer := io.BytesIO(), {"digest": digest_of(self.contents())} | self.contents(), compress=True
+        )
+        return buffer.getvalue()
 
 
 def load_model(path: Path | None = None) -> Model:
     """Load a model file, or the built-in model."""
-    path = BUILT_IN if path is None else Path(path)
-    if not path.is_file():
-        raise RetinaError(f"{path}: there is no such model file. Give a file that `retina train` wrote.")
-    if path.stat().st_size > MAX_BYTES:
-        raise RetinaError(f"{path}: at over {MAX_BYTES >> 20} MB this is too large to be a model file.")
-    with path.open("rb") as file:
-        return _read(file, str(path))
+    return ModelFile.read(None if path is None else Path(path)).load()
 
 
-def is_model_file(path: Path) -> bool:
-    try:
-        return read_archive(path).get("format") == FORMAT
-    except DamagedArchive:
-        return False
-
-
-def read_model(data: bytes, name: str) -> Model:
+def read_model(content: bytes, name: str) -> Model:
     """From the bytes of a model file. `name` is for messages."""
-    return _read(io.BytesIO(data), name)
-
-
-def _read(file: BinaryIO, name: str) -> Model:
     damaged = RetinaError(
         f"{name}: this is damaged, or is not a model file. Copy it again, or remake it by `retina train`."
     )
     try:
-        contents = read_archive(file)
+        contents = read_archive(io.BytesIO(content))
     except DamagedArchive as error:
         raise damaged from error
     version = contents.get("format_version")
@@ -152,7 +133,9 @@ def _read(file: BinaryIO, name: str) -> Model:
     try:
         header = _Header.model_validate(contents)
         settings = settings_class(contents["settings"]["method"]).model_validate(contents["settings"])
-        model = Model(settings, contents["state"], header.classes, header.field_size, header.training)
+        model = Model(
+            settings, contents["state"], header.classes, header.field_size, header.training, header.prints
+        )
         model.digest = digest
         model.predictor  # noqa: B018 (built now, so that a model that cannot be used fails here)
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-import xxhash
-
 from retina._io.guard import guarded, refuse_foreign
 from retina.errors import RetinaError
+from retina.imaging.content import file_content_id
 from retina.screening.journal import JOURNAL_NAME, Journal, open_journal
 from retina.screening.outcome import SCORED, Outcome
 
@@ -18,21 +17,8 @@ RESULTS, WORKBOOK, EVIDENCE = "results.csv", "results.xlsx", "evidence.csv"
 RECORD, PAGE, THUMBNAILS, EARLIER = "screening.json", "report.html", "thumbnails", "earlier"
 
 
-def digest_of(content: bytes) -> str:
-    # Not a cryptographic hash: those take longer on an uncompressed DICOM file than scoring it does.
-    return xxhash.xxh3_128_hexdigest(content)
-
-
-def digest_of_file(file: Path) -> str:
-    digest = xxhash.xxh3_128()
-    with file.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
-
-
 def thumbnail_name(digest: str) -> str:
-    return f"{THUMBNAILS}/{digest[:2]}/{digest[2:]}.jpg"
+    return f"{THUMBNAILS}/{digest[:2]}/{digest[2:32]}.jpg"  # short, for Windows' limit on a path
 
 
 def check_output(out: Path, inputs: Sequence[Path]) -> None:
@@ -89,12 +75,12 @@ class Folder:
             self.journal.forget(digest)
 
     def wrote(self, name: str) -> None:
-        self.journal.set_note(name, digest_of_file(self.path / name))
+        self.journal.set_note(name, file_content_id(self.path / name))
 
     def _set_aside_edited_tables(self) -> None:
         for name in (RESULTS, WORKBOOK, EVIDENCE):
             table = self.path / name
-            if table.exists() and digest_of_file(table) != self.journal.note(name):
+            if table.exists() and file_content_id(table) != self.journal.note(name):
                 self._set_aside(name)
 
     def _set_aside(self, name: str) -> None:

@@ -9,8 +9,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from retina.errors import RetinaError
+from retina.imaging.eye import ERROR, SKIPPED
 from retina.screening.journal import JOURNAL_NAME
-from retina.screening.outcome import ERROR, SKIPPED, Outcome
+from retina.screening.outcome import Outcome
 
 
 @dataclass(slots=True)

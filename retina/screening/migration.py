@@ -1,5 +1,6 @@
 """Bringing a screening folder of format 1, and its key, up to date."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -7,13 +8,19 @@ from pathlib import Path
 import xxhash
 
 from retina._io.spreadsheet import read_rows
-from retina.screening.folder import RESULTS, Folder, digest_of
+from retina.imaging.content import content_id
+from retina.screening.folder import EVIDENCE, RESULTS, WORKBOOK, Folder
 from retina.screening.inputs import Entry
 from retina.screening.pseudonyms import editing
 
+_old_id = xxhash.xxh3_128_hexdigest
 
-def migrate(folder: Folder, entries: Sequence[Entry], key: Path | None) -> bool:
-    """Format 1 named content by another hash, and its key held none. Returns whether any file was known."""
+
+def migrate(folder: Folder, entries: Sequence[Entry], paths: Sequence[Path], key: Path | None) -> bool:
+    """Format 1 named content by another hash, and its key held none.
+
+    Returns whether the folder is of that format and knows any of these files or paths.
+    """
     journal = folder.journal
     if journal.note("format") != 1:
         return False
@@ -23,15 +30,19 @@ def migrate(folder: Folder, entries: Sequence[Entry], key: Path | None) -> bool:
         if not entry.outcome and entry.size in sizes:
             with suppress(OSError):  # screening the file will report this
                 content = Path(entry.file).read_bytes()
-                if (old := xxhash.xxh3_128_hexdigest(content)) in known:
-                    by_old_digest[old] = by_name[entry.name] = digest_of(content)
+                if (old := _old_id(content)) in known:
+                    by_old_digest[old] = by_name[entry.name] = content_id(content)
+    for name in (WORKBOOK, EVIDENCE):  # tables that nobody has edited need not be set aside
+        if (table := folder.path / name).is_file() and _old_id(table.read_bytes()) == journal.note(name):
+            folder.wrote(name)
     if key and (folder.path / RESULTS).exists():
-        table = {row.get("path"): row.get("thumbnail", "") for row in read_rows(folder.path / RESULTS)}
+        thumbnails = {row.get("path"): row.get("thumbnail", "") for row in read_rows(folder.path / RESULTS)}
         with editing(key) as rows:
             for row in rows:
-                if row["content"] or row["pseudonym"] not in table:
+                if row["content"] or row["pseudonym"] not in thumbnails:
                     continue
                 # A thumbnail is named by the content that was scored. An ungradable picture has none.
-                old = "".join(Path(table[row["pseudonym"]].removesuffix(".jpg")).parts[1:])
+                old = "".join(Path(thumbnails[row["pseudonym"]].removesuffix(".jpg")).parts[1:])
                 row["content"] = by_old_digest.get(old, old) if old else by_name.get(row["path"], "")
-    return bool(by_old_digest)
+    sources = {_old_id(os.fsencode(path.resolve())) for path in paths}
+    return bool(by_old_digest or sources.intersection(journal.note("sources") or ()))

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from retina.imaging.eye import ERROR, SKIPPED, UNGRADABLE
 from retina.model.classes import normal_class
 
-SCORED, UNGRADABLE, SKIPPED, ERROR = STATUSES = ("scored", "ungradable", "skipped", "error")
+SCORED = "scored"
+STATUSES = (SCORED, UNGRADABLE, SKIPPED, ERROR)
 CLOSE_CALL, BOTH_LESIONS, UNFAMILIAR = "close call", "signs of both lesions", "unlike the training images"
 
 SURE_PROBABILITY = 0.7

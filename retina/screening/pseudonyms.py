@@ -4,14 +4,14 @@ import os
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from retina._io import spreadsheet
 from retina.errors import RetinaError
-from retina.screening.folder import digest_of_file
+from retina.imaging.content import file_content_id
 from retina.screening.inputs import Entry, printable
 from retina.screening.journal import Journal
 
@@ -77,7 +77,9 @@ def editing(key: Path) -> Iterator[list[Row]]:
 
 def _recognise(entries: list[Entry], rows: list[Row], key_written: int) -> dict[int, Row]:
     """The row of each entry that has one. Cameras reuse names, so a name alone never finds a photograph."""
-    by_file, by_content, unread_by_name = defaultdict(list), defaultdict(list), defaultdict(list)
+    by_file: dict[str, list[Row]] = defaultdict(list)
+    by_content: dict[str, list[Row]] = defaultdict(list)
+    unread_by_name: dict[str, list[Row]] = defaultdict(list)
     for row in reversed(rows):
         by_file[row["file"]].append(row)
         (by_content[row["content"]] if row["content"] else unread_by_name[row["path"]]).append(row)
@@ -114,10 +116,7 @@ def _recognise(entries: list[Entry], rows: list[Row], key_written: int) -> dict[
 
 
 def _still_leads_there(row: Row) -> bool:
-    file = Path(row["file"])
-    with suppress(OSError):
-        return file.is_file() and digest_of_file(file) == row["content"]
-    return False
+    return bool(row.get("content")) and file_content_id(Path(row["file"])) == row["content"]
 
 
 def _note_replaced(entries: list[Entry], rows: list[Row]) -> None:

@@ -16,7 +16,7 @@ from retina.model.classes import normal_class
 from retina.screening.folder import EVIDENCE, PAGE, RESULTS, WORKBOOK
 from retina.screening.inputs import printable
 from retina.screening.outcome import REAL_PROBABILITY, SCORED
-from retina.screening.tables import Summary, read_summary
+from retina.screening.tables import ScreeningRecord, read_summary
 
 # For a lesion that is improbable, a few places are enough to check, and they keep a large page small.
 _WEAK_MARKS = 2
@@ -55,7 +55,7 @@ def meaning_of_normal(classes: list[str]) -> str:
     return f'"{normal}" means that no {others} were found. It does not mean that the eye is healthy.'
 
 
-def summary_lines(summary: Summary, out: Path) -> list[str]:
+def summary_lines(summary: ScreeningRecord, out: Path) -> list[str]:
     def counts(by_name: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in by_name.items())
 

@@ -1,8 +1,7 @@
 """Screening: every file under some paths to one row of results, resuming where an earlier run stopped."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import retina
@@ -10,19 +9,20 @@ from retina._parallel.progress import Progress, say
 from retina._parallel.workers import Crashed, Workers, available_cores
 from retina.core.jit import will_compile
 from retina.errors import RetinaError
+from retina.imaging.content import content_id, file_content_id
 from retina.imaging.errors import ImageError
-from retina.screening.folder import Folder, check_output, digest_of, digest_of_file, open_folder
+from retina.imaging.eye import TIMEOUT_SECONDS, crashed, failed
+from retina.model.file import ModelFile
+from retina.screening.folder import Folder, check_output, open_folder
 from retina.screening.inputs import Entry, find_entries
 from retina.screening.journal import FORMAT
 from retina.screening.migration import migrate
 from retina.screening.outcome import SCORED
 from retina.screening.pseudonyms import check_key, key_location, lock_of, pseudonymise
-from retina.screening.tables import Summary, write_tables
-from retina.screening.worker import Answer, ModelFacts, Request, Screener, crashed, refused
+from retina.screening.report import write_report
+from retina.screening.tables import ScreeningRecord, write_tables
+from retina.screening.worker import Answer, ModelFacts, Request, Screener, not_scored
 
-BUILT_IN_MODEL = Path(retina.__file__).parent / "model" / "builtin.retina"
-FILE_TIMEOUT_SECONDS = 300  # a worker's first file also waits for compilation, on what may be a busy laptop
-_MAX_MODEL_BYTES = 1 << 30
 # Each worker holds over 200 MB, nearly all of it libraries, and a screening should fit in 1 GB.
 _MOST_JOBS_UNASKED = 4
 
@@ -30,32 +30,26 @@ _MOST_JOBS_UNASKED = 4
 def screen_files(
     paths: Sequence[Path],
     out: Path,
+    model: ModelFile,
     *,
-    model: Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     pseudonymised: bool = False,
     key: Path | None = None,
     synthetic: bool = False,
-    draw_page: Callable[[Path], object] | None = None,
-    quiet: bool = False,
-) -> Summary:
-    """Screen `paths` into the folder `out`.
-
-    `draw_page` is called with `out` once the tables are written, while the folder is still locked. Without
-    it no thumbnails are made.
-    """
+    page: bool = True,
+) -> ScreeningRecord:
+    """Screen `paths` into the folder `out`. Without the `page`, no thumbnails are made either."""
     if key and not pseudonymised:
         raise RetinaError(
             "A key is made only when names are replaced. Add --pseudonymise, or leave out --key."
         )
-    tell = (lambda _message: None) if quiet else say
     key = key_location(out, key) if pseudonymised else None
     check_output(out, paths)
     entries = find_entries(paths, leave_out=[out, key, lock_of(key)] if key else [out])
-    screener = Screener(*_read_model_file(model), thumbnails=draw_page is not None)
+    screener = Screener(model, thumbnails=page)
     if not scheduler and will_compile():
-        tell("The first run compiles code for this computer, which takes a while. Later runs do not.")
+        say("The first run compiles code for this computer, which takes a while. Later runs do not.")
 
     if jobs is None:
         jobs = min(available_cores(), _MOST_JOBS_UNASKED)
@@ -64,33 +58,25 @@ def screen_files(
         with open_folder(out, paths) as folder:
             if key:
                 check_key(key, folder.journal)
-            is_related = migrate(folder, entries, key)
-            _recognise(entries, folder, quiet)
+            is_related = migrate(folder, entries, paths, key)
+            _recognise(entries, folder)
             _claim(folder, entries, paths, facts, pseudonymised, is_related)
             if resumed := sum(entry.digest is not None for entry in entries):
-                tell(f"{resumed:,} of {len(entries):,} files were screened before and have not changed.")
-            _screen_unfinished(entries, screener, workers, folder, quiet)
+                say(f"{resumed:,} of {len(entries):,} files were screened before and have not changed.")
+            _screen_unfinished(entries, screener, workers, folder)
             if key:
                 pseudonymise(entries, key, folder.journal)
-            summary = Summary(
-                facts.digest, model is None, facts.classes, pseudonymised, synthetic, facts.synthetic
+            summary = ScreeningRecord(
+                facts.digest, model.is_built_in, facts.classes, pseudonymised, synthetic, facts.synthetic
             )
             write_tables(folder, entries, summary)
-            if draw_page:
-                draw_page(out)
+            if page:
+                write_report(out)
     for table in folder.set_aside:
-        tell(f"An earlier table had rows or edits that the new one lacks, and is kept as {table}.")
+        say(f"An earlier table had rows or edits that the new one lacks, and is kept as {table}.")
     if key:
-        tell(f"The key to the file names is {key}. Keep it apart from the results.")
+        say(f"The key to the file names is {key}. Keep it apart from the results.")
     return summary
-
-
-def _read_model_file(model: Path | None) -> tuple[bytes, str]:
-    file = model or BUILT_IN_MODEL
-    if not file.is_file() or file.stat().st_size > _MAX_MODEL_BYTES:
-        remedy = "Give a file made by `retina train`." if model else "Install retina again."
-        raise RetinaError(f"There is no model at {file}. {remedy}")
-    return file.read_bytes(), str(file)
 
 
 def _start(workers: Workers, screener: Screener, files: int) -> ModelFacts:
@@ -99,20 +85,19 @@ def _start(workers: Workers, screener: Screener, files: int) -> ModelFacts:
     facts, *_ = (outcome for _, outcome in workers.map(screener.warm_up, range(count)))
     if isinstance(facts, Crashed):
         raise RetinaError(
-            f"Could not load {screener.model_name}: {facts.reason}. Close other programs and run again."
+            f"Could not load {screener.model_file.path}: {facts.reason}. Close other programs and run again."
         )
     return facts
 
 
-def _recognise(entries: Sequence[Entry], folder: Folder, quiet: bool) -> None:
+def _recognise(entries: Sequence[Entry], folder: Folder) -> None:
     """Give their digest to the entries whose content is finished, whatever they were called before."""
     sizes = folder.journal.file_sizes()
     candidates = [entry for entry in entries if not entry.outcome and entry.size in sizes]
-    with Progress("Looking for changes", len(candidates), quiet=quiet) as progress:
+    with Progress("Looking for changes", len(candidates)) as progress:
         for entry in candidates:
-            with suppress(OSError):  # screening the file will report this
-                digest = digest_of_file(Path(entry.file))
-                entry.digest = digest if folder.has(digest) else None
+            digest = file_content_id(Path(entry.file))
+            entry.digest = digest if folder.has(digest) else None
             progress.advance()
 
 
@@ -131,7 +116,7 @@ def _claim(
             f"{folder.path} holds results made {'without' if pseudonymised else 'with'} --pseudonymise, "
             "and the two kinds are never mixed. Choose another output folder."
         )
-    sources = sorted({digest_of(os.fsencode(path.resolve())) for path in paths})
+    sources = sorted({content_id(os.fsencode(path.resolve())) for path in paths})
     if not is_related and not set(sources) & set(journal.note("sources") or sources):
         scored = {digest for digest, status in journal.statuses() if status == SCORED}
         if scored and not any(entry.digest in scored for entry in entries):
@@ -150,7 +135,7 @@ def _claim(
 
 
 def _screen_unfinished(
-    entries: Sequence[Entry], screener: Screener, workers: Workers, folder: Folder, quiet: bool
+    entries: Sequence[Entry], screener: Screener, workers: Workers, folder: Folder
 ) -> None:
     def unfinished() -> Iterator[tuple[int, Entry]]:
         return ((row, entry) for row, entry in enumerate(entries) if not entry.digest and not entry.outcome)
@@ -174,14 +159,14 @@ def _screen_unfinished(
             try:
                 yield Request(row, "", content=read_image_bytes(Path(entry.file)))
             except ImageError as error:
-                finish(entry, Answer(refused(error)))
+                finish(entry, Answer(not_scored(failed(error))))
 
     done = len(entries) - sum(1 for _ in unfinished())
-    with Progress("Screening", len(entries), done=done, quiet=quiet) as progress:
+    with Progress("Screening", len(entries), done=done) as progress:
         # Workers read the files that they can reach. On a cluster that may leave some, which are then sent.
         for requests in (by_path(), by_content()):
-            for request, answer in workers.map(screener, requests, timeout=FILE_TIMEOUT_SECONDS):
+            for request, answer in workers.map(screener, requests, timeout=TIMEOUT_SECONDS):
                 if isinstance(answer, Crashed):
-                    finish(entries[request.row], Answer(crashed(answer.reason)))
+                    finish(entries[request.row], Answer(not_scored(crashed(answer.reason))))
                 elif answer:
                     finish(entries[request.row], answer)

@@ -15,14 +15,15 @@ from retina._io.files import write_text
 from retina.screening.folder import EVIDENCE, RECORD, RESULTS, WORKBOOK, Folder, thumbnail_name
 from retina.screening.inputs import Entry
 from retina.screening.journal import FORMAT
-from retina.screening.outcome import SCORED, STATUSES, Mark, review_flags
+from retina.screening.outcome import SCORED, STATUSES, Mark, Outcome, review_flags
 
+TEXT_COLUMNS = ["path", "status", "reason", "label", "review", "laterality", "copy_of", "thumbnail"]
 # Names such as 00000001, 1E5 or 3/12, which a spreadsheet reads from any CSV file as numbers or dates.
 _LOOKS_NUMERIC = re.compile(r"\d*\.?\d+([eE]\d+)?|\d+([-/]\d+){1,2}")
 
 
 @dataclass
-class Summary:
+class ScreeningRecord:
     """What screening.json holds."""
 
     model: str
@@ -41,15 +42,39 @@ class Summary:
     format: int = FORMAT
 
 
-def read_summary(out: Path) -> Summary:
-    return Summary(**json.loads((out / RECORD).read_text(encoding="utf-8")))
+def read_summary(out: Path) -> ScreeningRecord:
+    return ScreeningRecord(**json.loads((out / RECORD).read_text(encoding="utf-8")))
 
 
-def write_tables(folder: Folder, entries: Sequence[Entry], summary: Summary) -> None:
+def result_columns(classes: Sequence[str]) -> list[str]:
+    probabilities = [f"p_{name}" for name in classes]
+    return [
+        "path",
+        "status",
+        "reason",
+        "label",
+        *probabilities,
+        "review",
+        "laterality",
+        "copy_of",
+        "thumbnail",
+    ]
+
+
+def result_row(name: str, outcome: Outcome, classes: Sequence[str]) -> dict[str, Any]:
+    """The cells that follow from one image alone."""
+    row = {"path": name, "status": outcome.status, "reason": outcome.reason, "laterality": outcome.laterality}
+    if outcome.status != SCORED:
+        return row
+    flags = review_flags(classes, outcome.label, outcome.probabilities, outcome.unfamiliar)
+    probabilities = {f"p_{name}": p for name, p in zip(classes, outcome.probabilities, strict=True)}
+    return {**row, **probabilities, "label": outcome.label, "review": "; ".join(flags)}
+
+
+def write_tables(folder: Folder, entries: Sequence[Entry], summary: ScreeningRecord) -> None:
     """Write the tables, then `summary` with its counts filled in."""
     folder.make_way_for({entry.digest for entry in entries if entry.digest})
-    header = ["path", "status", "reason", "label", *(f"p_{name}" for name in summary.classes)]
-    header += ["review", "laterality", "copy_of", "thumbnail"]
+    header = result_columns(summary.classes)
     bom = not all(entry.name.isascii() for entry in entries) or not "".join(header).isascii()
 
     def results() -> Iterator[list[Any]]:
@@ -69,29 +94,28 @@ def write_tables(folder: Folder, entries: Sequence[Entry], summary: Summary) -> 
     write_text(folder.path / RECORD, json.dumps(asdict(summary), indent=2) + "\n")
 
 
-def _result_rows(folder: Folder, entries: Sequence[Entry], summary: Summary) -> Iterator[list[Any]]:
+def _result_rows(folder: Folder, entries: Sequence[Entry], summary: ScreeningRecord) -> Iterator[list[Any]]:
     summary.statuses, summary.labels = dict.fromkeys(STATUSES, 0), dict.fromkeys(summary.classes, 0)
     summary.flagged = summary.copies = 0
     reasons: Counter[str] = Counter()
     first_with: dict[str, str] = {}
+    header = result_columns(summary.classes)
     for entry in entries:
         outcome = entry.outcome or folder.journal.outcome(entry.digest or "")
         summary.statuses[outcome.status] += 1
-        if outcome.status != SCORED or not entry.digest:
+        row = result_row(entry.name, outcome, summary.classes)
+        if outcome.status == SCORED and entry.digest:
+            original = first_with.setdefault(entry.digest, entry.name)
+            row |= {
+                "copy_of": original if original != entry.name else None,
+                "thumbnail": thumbnail_name(entry.digest),
+            }
+            summary.labels[outcome.label] += 1
+            summary.flagged += bool(row["review"])
+            summary.copies += original != entry.name
+        else:
             reasons[outcome.reason] += 1
-            blank = [None] * (len(summary.classes) + 2)
-            yield [entry.name, outcome.status, outcome.reason, *blank, outcome.laterality, None, None]
-            continue
-        flags = review_flags(summary.classes, outcome.label, outcome.probabilities, outcome.unfamiliar)
-        original = first_with.setdefault(entry.digest, entry.name)
-        summary.labels[outcome.label] += 1
-        summary.flagged += bool(flags)
-        summary.copies += original != entry.name
-        yield [
-            *(entry.name, SCORED, None, outcome.label, *outcome.probabilities),
-            *("; ".join(flags), outcome.laterality, original if original != entry.name else None),
-            thumbnail_name(entry.digest),
-        ]
+        yield [row.get(name) for name in header]
     summary.reasons = dict(reasons.most_common(20))
 
 

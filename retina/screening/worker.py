@@ -1,24 +1,21 @@
-"""What a worker does with one file.
-
-Numerical libraries are imported inside functions: the parent process needs the types here and none of those
-libraries, and would take twice as long to screen one image if it loaded them too.
-"""
+"""What a worker does with one file."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from retina.imaging import reasons
-from retina.imaging.errors import ImageError, NotAnImage, Ungradable
-from retina.screening.folder import digest_of
-from retina.screening.outcome import ERROR, SCORED, SKIPPED, UNGRADABLE, Mark, Outcome
+from retina.imaging.eye import OK, UNGRADABLE, Eye, failed, read_eye
+from retina.model.file import ModelFile
+from retina.screening.outcome import SCORED, Mark, Outcome
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from retina.imaging.field import Field
     from retina.model.assessment import Assessment
     from retina.model.store import Model
@@ -39,7 +36,7 @@ class Request(NamedTuple):
 
 class Answer(NamedTuple):
     outcome: Outcome
-    digest: str | None = None
+    digest: str = ""
     """Given if the outcome is worth keeping. Errors are not, because their cause may pass."""
     thumbnail: bytes = b""
 
@@ -53,66 +50,40 @@ class ModelFacts(NamedTuple):
 
 @dataclass(frozen=True)
 class Screener:
-    """Carries the model as its file's bytes, since a cluster's workers may not have the file."""
-
-    model_content: bytes
-    model_name: str
+    model_file: ModelFile
     thumbnails: bool
 
-    def model(self) -> Model:
-        return _read_once(self.model_content, self.model_name)
-
     def warm_up(self, _task: int) -> ModelFacts:
-        model = self.model()
+        model = self.model_file.load()
         return ModelFacts(list(model.classes), model.digest, model.training.synthetic)
 
     def __call__(self, request: Request) -> Answer | None:
         """None if the request has a stamp and this machine cannot read that file."""
-        from retina.imaging.load import read_image_bytes
-
-        model, file = self.model(), Path(request.file)
+        file = Path(request.file)
         if request.stamp and request.stamp != _stamp(file):
             return None
-        try:
-            return self.screen(request.content or read_image_bytes(file), model)
-        except ImageError as error:
-            return None if request.stamp and error.reason == reasons.NO_ACCESS else Answer(refused(error))
-        except MemoryError:
-            return Answer(
-                Outcome(ERROR, "The computer ran out of memory. Close other programs and run again.")
-            )
-        except ImportError:  # a broken installation, which is no fault of this file
-            raise
-        except (
-            Exception
-        ) as error:  # its message could quote a file name or a header, so only its kind is told
-            return Answer(crashed(type(error).__name__))
-
-    def screen(self, content: bytes, model: Model) -> Answer:
-        from retina.imaging.load import load_field
-        from retina.imaging.quality import ungradable_reason
-
-        field = load_field(content, model.field_size)
-        if reason := ungradable_reason(field):
-            # No thumbnail: what was refused may be a scanned letter or a screenshot of a patient's record.
-            return Answer(Outcome(UNGRADABLE, reason, laterality=field.laterality or ""), digest_of(content))
-        outcome = _scored(model.assess(field), field)
-        return Answer(outcome, digest_of(content), _thumbnail(field) if self.thumbnails else b"")
+        eye, outcome = screen_one(request.content or file, self.model_file.load())
+        if request.stamp and outcome.reason == reasons.NO_ACCESS:
+            return None
+        # What was refused gets no thumbnail: it may be a scanned letter or a screenshot of a record.
+        thumbnail = (
+            _thumbnail(eye.field) if eye.field and self.thumbnails and outcome.status == SCORED else b""
+        )
+        return Answer(outcome, eye.sha256 if outcome.status in (SCORED, UNGRADABLE) else "", thumbnail)
 
 
-def refused(error: ImageError) -> Outcome:
-    return Outcome({NotAnImage: SKIPPED, Ungradable: UNGRADABLE}.get(type(error), ERROR), error.reason)
+def screen_one(source: Path | bytes | np.ndarray, model: Model) -> tuple[Eye, Outcome]:
+    eye = read_eye(source, model.field_size)
+    if eye.field is None or eye.status != OK:
+        return eye, not_scored(eye)
+    try:
+        return eye, _scored(model.assess(eye.field), eye.field)
+    except Exception as error:
+        return eye, not_scored(failed(error))
 
 
-def crashed(cause: str) -> Outcome:
-    return Outcome(ERROR, f"The program failed on this file ({cause}). Export it again, as JPEG or PNG.")
-
-
-@lru_cache(maxsize=1)
-def _read_once(content: bytes, name: str) -> Model:
-    from retina.model.store import read_model
-
-    return read_model(content, name)
+def not_scored(eye: Eye) -> Outcome:
+    return Outcome(eye.status, eye.reason, laterality=(eye.field.laterality if eye.field else None) or "")
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:

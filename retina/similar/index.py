@@ -1,27 +1,23 @@
 """The pooled codes of a collection of cases. They are kept by content, so a second search recodes nothing."""
 
-import hashlib
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-import retina
 from retina._parallel.progress import Progress
 from retina._parallel.workers import Crashed, Workers
 from retina.errors import RetinaError
-from retina.features.describe import describe, sample
 from retina.features.settings import FlattenedSettings
-from retina.imaging.errors import ImageError, Ungradable
+from retina.imaging import reasons
+from retina.imaging.content import file_content_id
+from retina.imaging.eye import OK, TIMEOUT_SECONDS, crashed, read_eye
 from retina.imaging.field import Field
-from retina.imaging.load import load_field, read_image_bytes
-from retina.imaging.quality import ungradable_reason
 from retina.model.cache import Cache, Image, key_of
-from retina.model.dictionary.encoding import Reducer, make_coder, pooled
+from retina.model.dictionary.encoding import Encoder, draw_samples
 from retina.model.dictionary.settings import SetSettings
 from retina.model.method import State
 
@@ -33,28 +29,7 @@ SETTINGS = SetSettings.model_validate(
 
 _LEARNING_IMAGES = 200
 _SEED = 0
-
-
-class Encoder:
-    """From a field to its pooled codes."""
-
-    def __init__(self, codebook: State) -> None:
-        self._codebook = codebook
-
-    def __call__(self, field: Field) -> np.ndarray:
-        parts = [
-            pooled(coder(reduce(found.values)), found.positions, SETTINGS.pooling)
-            for found, (reduce, coder) in zip(describe(field, SETTINGS.descriptor), self._steps, strict=True)
-        ]
-        return np.concatenate(parts)
-
-    @cached_property
-    def _steps(self) -> list[Any]:
-        # Built on first use, so that only plain arrays travel to the workers.
-        return [
-            (Reducer(scale["reduction"]), make_coder(scale["vocabulary"], SETTINGS.coder))
-            for scale in self._codebook["scales"]
-        ]
+Work = Callable[[str, Field], State]
 
 
 @dataclass(frozen=True)
@@ -71,92 +46,80 @@ class Index:
 def build_index(files: Iterable[str], folder: Path, workers: Workers) -> Index:
     """Learn atoms from the files, without their labels, and code each. `folder` keeps the work."""
     cache = Cache(folder.resolve(), FIELD_SIZE)
-    hashed = dict(_map(workers, "Reading images", _hash, set(files)))
-    left_out = {file: found["reason"] for file, found in hashed.items() if "reason" in found}
-    hashes = {file: found["sha256"] for file, found in hashed.items() if "sha256" in found}
+    files = sorted(set(files))
+    hashes = dict(
+        zip(files, workers.run_all("Reading images", file_content_id, list(map(Path, files))), strict=True)
+    )
     # In the order of the hashes: a fair draw, and the same however the manifest is sorted.
-    contents = dict(sorted((sha256, file) for file, sha256 in hashes.items()))
+    contents = dict(sorted((sha256, file) for file, sha256 in hashes.items() if sha256))
 
-    learners = dict(list(contents.items())[:_LEARNING_IMAGES])
-    key = key_of(retina.__version__, SETTINGS.model_dump(mode="json"), list(learners))
+    learners = list(contents)[:_LEARNING_IMAGES]
+    key = key_of(SETTINGS.model_dump(mode="json"), learners)
     if not cache.has("codebooks", key):
-        cache.write(_learn_codebook(learners, workers), "codebooks", key)
+        cache.write(_learn_codebook([contents[sha256] for sha256 in learners], workers), "codebooks", key)
     codebook = cache.read("codebooks", key)
 
     coded = {
         sha256: cache.read("vectors", key, sha256) for sha256 in contents if cache.has("vectors", key, sha256)
     }
-    missing = [(sha256, file) for sha256, file in contents.items() if sha256 not in coded]
-    for (sha256, _), found in _map(workers, "Coding images", partial(_code, Encoder(codebook)), missing):
-        coded[sha256] = found
+    missing = [file for sha256, file in contents.items() if sha256 not in coded]
+    for file, found in _map(workers, "Coding images", _Coder(codebook), missing):
+        coded[hashes[file]] = found
         if "vector" in found:
-            cache.write(found, "vectors", key, sha256)
+            cache.write(found, "vectors", key, hashes[file])
 
-    vectors = {file: coded[sha256]["vector"] for file, sha256 in hashes.items() if "vector" in coded[sha256]}
-    left_out |= {file: coded[sha256]["reason"] for file, sha256 in hashes.items() if file not in vectors}
-    return Index(codebook, vectors, hashes, left_out)
+    by_file = {file: coded.get(sha256, {"reason": reasons.NO_ACCESS}) for file, sha256 in hashes.items()}
+    vectors = {file: found["vector"] for file, found in by_file.items() if "vector" in found}
+    return Index(
+        codebook, vectors, hashes, {file: by_file[file]["reason"] for file in by_file.keys() - vectors}
+    )
 
 
-def _learn_codebook(files: Mapping[str, str], workers: Workers) -> State:
+def _learn_codebook(files: list[str], workers: Workers) -> State:
     count = math.ceil(SETTINGS.vocabulary.samples / max(len(files), 1))
-    drawn = dict(_map(workers, "Sampling patches", partial(_sample, count), files.items()))
-    samples = [found["scales"] for _, found in sorted(drawn.items()) if "scales" in found]
+    drawn = dict(_map(workers, "Sampling patches", partial(_sample, count), files))
+    samples = [drawn[file]["scales"] for file in files if "scales" in drawn[file]]
     if len(samples) < FEWEST_CASES:
         raise RetinaError(
             f"Only {len(samples)} of the manifest's photographs could be read and graded, and a search needs "
             f"{FEWEST_CASES} different ones. `retina check` says what is wrong with each."
         )
-    scales = [np.vstack(scale) for scale in zip(*samples, strict=True)]
-    learned = dict(workers.map(partial(_learn_scale, scales), range(len(scales))))
-    if any(isinstance(scale, Crashed) for scale in learned.values()):
-        raise RetinaError("A worker process died, most likely for lack of memory. Try again with --jobs 1.")
-    return {"scales": [learned[scale] for scale in range(len(scales))]}
+    return workers.run_all("Learning atoms", _learn, [samples])[0]
 
 
-def _map(workers: Workers, title: str, function: Callable, tasks: Iterable) -> Iterator[tuple[Any, State]]:
-    """With progress. Work on a file that cannot be used gives {"reason": why}."""
-    tasks = list(tasks)
-    with Progress(title, len(tasks)) as progress:
-        for task, outcome in workers.map(partial(_or_reason, function), tasks):
+def _map(workers: Workers, title: str, work: Work, files: list[str]) -> Iterator[tuple[str, State]]:
+    """With progress. A file that cannot be used gives {"reason": why}."""
+    with Progress(title, len(files)) as progress:
+        for file, outcome in workers.map(partial(_if_gradable, work), files, timeout=TIMEOUT_SECONDS):
             progress.advance()
-            yield task, {"reason": outcome.reason} if isinstance(outcome, Crashed) else outcome
+            yield (
+                file,
+                {"reason": crashed(outcome.reason).reason} if isinstance(outcome, Crashed) else outcome,
+            )
 
 
-def _or_reason(function: Callable[[Any], State], task: Any) -> State:
-    try:
-        return function(task)
-    except ImageError as error:
-        return {"reason": error.reason}
+def _if_gradable(work: Work, file: str) -> State:
+    eye = read_eye(Path(file), FIELD_SIZE)
+    return work(eye.sha256, eye.field) if eye.field and eye.status == OK else {"reason": eye.reason}
 
 
-def gradable_field(file: Path) -> Field:
-    field = load_field(file, FIELD_SIZE)
-    if reason := ungradable_reason(field):
-        raise Ungradable(reason, str(file))
-    return field
+def _sample(count: int, sha256: str, field: Field) -> State:
+    return {"scales": draw_samples(field, SETTINGS.descriptor, count, Image(sha256).seed(_SEED))}
 
 
-def _hash(file: str) -> State:
-    return {"sha256": hashlib.sha256(read_image_bytes(Path(file))).hexdigest()}
+def _learn(samples: list[list[np.ndarray]]) -> State:
+    from retina.model.dictionary.learning import learn_codebooks
+
+    return next(learn_codebooks(samples, [0] * len(samples), [SETTINGS], _SEED))
 
 
-def _sample(count: int, task: tuple[str, str]) -> State:
-    sha256, file = task
-    rng = np.random.default_rng(Image(sha256).seed(_SEED))
-    drawn = sample(gradable_field(Path(file)), SETTINGS.descriptor, count, rng)
-    return {"scales": [scale.values for scale in drawn]}
+@dataclass
+class _Coder:
+    codebook: State
 
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.codebook, SETTINGS)  # built on first use, so that only arrays travel to workers
 
-def _learn_scale(scales: list[np.ndarray], scale: int) -> State:
-    from retina.model.dictionary.reductions import fit_reduction
-    from retina.model.dictionary.vocabularies import fit_vocabulary
-
-    values = np.random.default_rng(_SEED).permutation(scales[scale])
-    no_labels = np.zeros(len(values), int)
-    reduction = fit_reduction(values, no_labels, SETTINGS.reduction, SETTINGS.descriptor, _SEED)
-    vocabulary = fit_vocabulary(Reducer(reduction)(values), SETTINGS.vocabulary, SETTINGS.descriptor, _SEED)
-    return {"reduction": reduction, "vocabulary": vocabulary}
-
-
-def _code(encoder: Encoder, task: tuple[str, str]) -> State:
-    return {"vector": encoder(gradable_field(Path(task[1])))}
+    def __call__(self, sha256: str, field: Field) -> State:
+        return {"vector": self._encoder.vector(field)}

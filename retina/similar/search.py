@@ -14,13 +14,15 @@ from sklearn.utils.extmath import randomized_svd
 from retina._io.guard import guarded, refuse_foreign
 from retina._parallel.progress import say
 from retina._parallel.workers import Workers
-from retina.data.check.fingerprints import Fingerprint, copy_groups, examine, fingerprint
+from retina.data.check.fingerprints import Fingerprint, copy_groups
 from retina.data.folds import patient_groups
 from retina.data.manifest import read_manifest
 from retina.errors import RetinaError
+from retina.imaging.eye import OK, read_eye
 from retina.imaging.field import Field
 from retina.model.cache import key_of
-from retina.similar.index import FIELD_SIZE, Encoder, build_index, gradable_field
+from retina.model.dictionary.encoding import Encoder
+from retina.similar.index import FIELD_SIZE, SETTINGS, build_index
 
 INDEX = "similar-index"
 
@@ -60,17 +62,21 @@ def find_similar(
     scheduler: str | None = None,
 ) -> Search:
     """Rank a manifest's cases by likeness to `image`. Their codes are kept in `out` for the next search."""
-    field, query = gradable_field(image), fingerprint(image)
+    eye = read_eye(image, FIELD_SIZE)
+    if eye.field is None or eye.status != OK:
+        raise RetinaError(f"{image}: {eye.reason}")
+    field, query = eye.field, Fingerprint.of(eye)
     rows = read_manifest(manifest, data_dir, columns, labels, leave_out, tell=say)
     check = partial(refuse_foreign, out, INDEX, "searches for similar cases")
     with guarded(out, check), Workers(jobs, scheduler) as workers:
+        (out / INDEX).mkdir(exist_ok=True)
         index = build_index(rows["file"], out / INDEX, workers)
     usable = rows["file"].isin(index.vectors.keys())
     cases = rows[usable].reset_index(drop=True)
     hashes = cases["file"].map(index.hashes).tolist()
 
     vectors = np.stack([index.vectors[file] for file in cases["file"]])
-    similarity = cosines(Encoder(index.codebook)(field)[None], vectors, lsi)[0]
+    similarity = cosines(Encoder(index.codebook, SETTINGS).vector(field)[None], vectors, lsi)[0]
     chosen, copies = _choose(query, cases, hashes, np.argsort(-similarity, kind="stable"), count)
     search_key = key_of(
         query.sha256, hashes, cases[["path", "label", "patient"]].to_numpy().tolist(), count, lsi
@@ -114,7 +120,7 @@ def _choose(
 
     A copy would rank high, so only the rows that might be shown are decoded and compared with it.
     """
-    prints = [Fingerprint(sha256, "ok") for sha256 in hashes]
+    prints = [Fingerprint(sha256, OK) for sha256 in hashes]
     patients = cases.reindex(range(len(cases) + 1), fill_value="")  # the query is the last row
     fields: dict[int, Field] = {}
     while True:
@@ -126,8 +132,8 @@ def _choose(
         if not unseen:
             return {row: fields[row] for row in best}, copies[:-1] == copies[-1]
         for row in unseen:
-            seen, field = examine(cases["file"][row], FIELD_SIZE)
-            if field is None:
+            eye = read_eye(Path(cases["file"][row]), FIELD_SIZE)
+            if eye.field is None:
                 raise RetinaError(f"{cases['file'][row]} changed during the search. Run the command again.")
-            fields[row] = field
+            fields[row], seen = eye.field, Fingerprint.of(eye)
             prints = [seen if each.sha256 == seen.sha256 else each for each in prints]

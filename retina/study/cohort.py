@@ -4,18 +4,23 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from retina._parallel.progress import Progress, say
+from retina._parallel.progress import say
 from retina._parallel.workers import Workers
-from retina.data.check.fingerprints import Fingerprint, copy_groups, examine, unreadable_if_crashed
+from retina.data.check.copies import have_prints, vessel_print
+from retina.data.check.fingerprints import Fingerprint, copy_groups, fingerprint_files
 from retina.data.columns import kept_as, value_key
 from retina.data.folds import patient_groups
 from retina.data.listing import counted, listing
 from retina.data.manifest import combine, inspect_manifest, names_patient
 from retina.errors import RetinaError
+from retina.imaging.content import file_content_id
+from retina.imaging.eye import OK, UNGRADABLE, read_eye
 from retina.model.cache import Cache
 from retina.model.methods import method_for
 from retina.model.store import SHORT_HASH, Model
@@ -44,12 +49,24 @@ class Cohort:
     """The usable rows, with `sha256`, `mask_sha256` and `group` beside the manifest's columns."""
     excluded: list[Exclusion]
     notes: list[str]
-    groups: pd.Series
-    """The group of every listed image, usable or not, by the start of its hash."""
+    pictures: list[tuple[int, Fingerprint]]
+    """Every listed picture, usable or not, with its group."""
 
     def known_to(self, model: Model) -> pd.Series:
-        """The rows that the model was trained on, with their fellow eyes and copies."""
-        return self.rows["group"].isin(self.groups[self.groups.index.isin(model.training.image_hashes)])
+        """The rows that the model was trained on, at any size, with their fellow eyes and copies."""
+        hashes = set(model.training.image_hashes)
+        seen = {group for group, picture in self.pictures if picture.sha256[:SHORT_HASH] in hashes}
+        if model.prints is not None:
+            signed = [(group, each.signature) for group, each in self.pictures if each.signature is not None]
+            groups, signatures = zip(*signed, strict=True)
+            seen.update(compress(groups, have_prints(signatures, model.prints)))
+        return self.rows["group"].isin(seen)
+
+    def prints(self) -> np.ndarray:
+        """Of the usable rows, in an order that says nothing about them."""
+        signatures = {picture.sha256: picture.signature for _, picture in self.pictures}
+        used = (signatures[sha256] for sha256 in self.rows["sha256"])
+        return np.unique([vessel_print(each) for each in used if each is not None], axis=0)
 
     @property
     def testable(self) -> pd.Series:
@@ -128,12 +145,7 @@ def load_cohort(config: Config, listed: Listed, cache: Cache, workers: Workers) 
 def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradable: bool) -> Cohort:
     """Raises one error that lists every missing, unlabelled and unreadable row."""
     rows = listed.rows
-    files = [file for file in dict.fromkeys(rows["file"]) if file]
-    found: dict[str, Fingerprint] = {}
-    with Progress("Reading images", len(files)) as progress:
-        for file, outcome in workers.map(partial(_examine, cache), files):
-            found[file] = unreadable_if_crashed(outcome)
-            progress.advance()
+    found = fingerprint_files(rows["file"], workers, partial(_examine, cache, cache.root.exists()))
     _refuse_faults(listed, found)
 
     # A file listed for testing and for training only is tested.
@@ -141,7 +153,7 @@ def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradab
     excluded, usable, kept_ungradable = [], [], 0
     for path, label, file, again in zip(rows["path"], rows["label"], rows["file"], repeated, strict=True):
         image = found[file]
-        refused = image.status == "ungradable" and not (keep_ungradable and image.size)
+        refused = image.status == UNGRADABLE and not (keep_ungradable and image.size)
         if again:
             excluded.append(
                 Exclusion(path=path, label=label, stage="listed twice", reason="It is used once.")
@@ -149,7 +161,7 @@ def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradab
         elif refused:
             excluded.append(Exclusion(path=path, label=label, stage="ungradable", reason=image.reason))
         usable.append(not (again or refused))
-        kept_ungradable += usable[-1] and image.status == "ungradable"
+        kept_ungradable += usable[-1] and image.status == UNGRADABLE
     if not any(usable):
         raise RetinaError(
             f"Every image is ungradable:\n{listing([f'{e.path}: {e.reason}' for e in excluded])}"
@@ -158,12 +170,11 @@ def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradab
     images = [found[file] for file in rows["file"]]
     groups = patient_groups(rows, copy_groups(images))
     if kept_ungradable and "gradable" not in rows:  # so that the report can show them as a subgroup
-        rows = rows.assign(gradable=["yes" if image.status == "ok" else "no" for image in images])
+        rows = rows.assign(gradable=["yes" if image.status == OK else "no" for image in images])
     rows = rows.assign(sha256=[image.sha256 for image in images], mask_sha256="", group=groups)[usable]
     notes = listed.notes + _notes(rows, kept_ungradable)
-    by_hash = pd.Series(groups, [image.sha256[:SHORT_HASH] for image in images])
     rows = rows.assign(path=_distinct_paths(rows)).reset_index(drop=True)
-    return Cohort(rows, listed.excluded + excluded, notes, by_hash)
+    return Cohort(rows, listed.excluded + excluded, notes, list(zip(groups, images, strict=True)))
 
 
 def _chosen(frame: pd.DataFrame, where: Mapping[str, Sequence[str]], manifest: Path) -> pd.Series:
@@ -184,10 +195,14 @@ def _chosen(frame: pd.DataFrame, where: Mapping[str, Sequence[str]], manifest: P
     return chosen
 
 
-def _examine(cache: Cache, file: str) -> Fingerprint:
-    fingerprint, field = examine(file, cache.field_size)
-    if field is not None:
-        cache.write_field(fingerprint.sha256, field)
+def _examine(cache: Cache, is_resumed: bool, file: str) -> Fingerprint:
+    if is_resumed and cache.has("fingerprints", sha256 := file_content_id(Path(file))):
+        return Fingerprint(**cache.read("fingerprints", sha256))
+    eye = read_eye(Path(file), cache.field_size)
+    fingerprint = Fingerprint.of(eye)
+    if eye.field is not None:
+        cache.write_field(eye.sha256, eye.field)
+        cache.write(fingerprint._asdict(), "fingerprints", eye.sha256)
     return fingerprint
 
 
@@ -196,7 +211,7 @@ def _refuse_faults(listed: Listed, found: Mapping[str, Fingerprint]) -> None:
     problems = listed.problems + [
         f"{path}: {found[file].reason}"
         for path, file in zip(rows["path"], rows["file"], strict=True)
-        if found[file].status == "unreadable"
+        if not found[file].was_read
     ]
     labels = rows[rows["label"] != ""].drop_duplicates(["file", "label"])
     problems += [

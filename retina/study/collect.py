@@ -1,107 +1,112 @@
 """From a study's checkpoints to its results folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from retina._parallel.workers import Workers
 from retina.data.folds import Fold
 from retina.model.cache import Image
+from retina.model.fits import Fit
+from retina.model.method import Predictor
 from retina.model.methods import method_for
 from retina.study.config.arms import ArmSpec
 from retina.study.folder import StudyFolder
-from retina.study.illustrations import draw_atoms, draw_error
-from retina.study.jobs import Job, run_all
-from retina.study.results.predictions import prediction_rows
+from retina.study.results.pictures import AtomPicture, ErrorPicture
+from retina.study.results.predictions import error_picture, prediction_rows
 from retina.study.results.record import Arm, Record
 from retina.study.results.store import worst_errors, write_results
 from retina.study.results.summary import PrintedResults
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """An arm as it is reported, with the job that answers for it in each fold."""
+class FittedArm(NamedTuple):
+    """An arm as it is reported, with the fit that answers for it in each fold."""
 
     arm: Arm
-    jobs: list[Job]
+    fits: list[Fit]
 
 
-def arm_outcome(arm: ArmSpec, jobs: list[Job], folds: Sequence[Fold], folder: StudyFolder) -> Outcome:
-    sets: Sequence[Any] = getattr(arm.settings, "sets", ())
-    sizes = {part.vocabulary.atoms for part in sets if part.vocabulary.vocabulary != "haar"}
-    chosen = [folder.checkpoints.read(job)["chosen"] for job in jobs]
+def fitted_arm(arm: ArmSpec, fits: list[Fit], folds: Sequence[Fold], folder: StudyFolder) -> FittedArm:
+    method = method_for(arm.settings)
+    chosen = [folder.checkpoints.read(fit)["chosen"] for fit in fits]
     described = Arm(
         name=arm.name,
         family=arm.family,
         swept=arm.swept,
-        role="blind" if arm.settings.method == "blind" else "method",
-        dictionary_size=sizes.pop() if len(sizes) == 1 else None,
-        description=method_for(arm.settings).describe(),
+        role="blind" if method.is_blind else "method",
+        dictionary_size=method.dictionary_size,
+        description=method.describe(),
         settings=arm.settings.model_dump(mode="json"),
-        chosen=[
-            {"repeat": fold.repeat, "fold": fold.name} | values
-            for fold, values in zip(folds, chosen, strict=True)
-            if values
-        ],
+        chosen=_by_fold(folds, chosen),
     )
-    return Outcome(described, jobs)
+    return FittedArm(described, fits)
 
 
-def nested_outcome(
-    name: str, winners: list[ArmSpec], planned: dict[str, list[Job]], folds: Sequence[Fold]
-) -> Outcome:
+def nested_arm(
+    name: str, winners: list[ArmSpec], planned: dict[str, list[Fit]], folds: Sequence[Fold]
+) -> FittedArm:
     described = Arm(
         name=name,
         family=winners[0].family,
         role="nested",
         description="For the nested estimate, each fold used the swept setting with the lowest "
         "class-balanced log loss in cross-validation within its training set.",
-        chosen=[
-            {"repeat": fold.repeat, "fold": fold.name} | arm.swept
-            for fold, arm in zip(folds, winners, strict=True)
-        ],
+        chosen=_by_fold(folds, [arm.swept for arm in winners]),
     )
-    return Outcome(described, [planned[arm.name][at] for at, arm in enumerate(winners)])
+    return FittedArm(described, [planned[arm.name][at] for at, arm in enumerate(winners)])
 
 
 def write_study(
     folder: StudyFolder,
     record: Record,
-    outcomes: list[Outcome],
+    arms: list[FittedArm],
     rows: pd.DataFrame,
     folds: Sequence[Fold],
     tested: pd.DataFrame,
     workers: Workers,
 ) -> PrintedResults:
-    tables, job_of = [], {}
-    for outcome in outcomes:
-        for fold, job in zip(folds, outcome.jobs, strict=True):
+    tables, fit_of = [], {}
+    for fitted in arms:
+        for fold, fit in zip(folds, fitted.fits, strict=True):
             test = rows.iloc[fold.test]
-            probabilities = folder.checkpoints.probabilities(job, test["sha256"])
+            probabilities = folder.checkpoints.probabilities(fit, test["sha256"])
             tables.append(
-                prediction_rows(outcome.arm.name, fold.repeat, fold.name, test, probabilities, record.classes)
+                prediction_rows(fitted.arm.name, fold.repeat, fold.name, test, probabilities, record.classes)
             )
-            job_of[outcome.arm.name, fold.repeat, fold.name] = job
+            fit_of[fitted.arm.name, fold.repeat, fold.name] = fit
     predictions = pd.concat(tables, ignore_index=True)
 
     hashes = dict(zip(tested["path"], tested["sha256"], strict=True))
     mistakes = [
-        (place, row, job_of[row["arm"], row["repeat"], row["fold"]], Image(hashes[row["path"]]))
-        for place, row in enumerate(worst_errors(predictions, record).to_dict("records"))
+        (row, fit_of[row["arm"], row["repeat"], row["fold"]], Image(hashes[row["path"]]))
+        for row in worst_errors(predictions, record).to_dict("records")
     ]
-    drawn = run_all(
-        workers, "Tracing the worst errors", partial(draw_error, folder.cache, folder.checkpoints), mistakes
-    )
-    errors = [picture for _, picture in sorted(drawn, key=lambda pair: pair[0][0])]
-    first_fits = [(one.arm.name, one.jobs[0]) for one in outcomes if one.arm.role == "method"]
-    mosaics = {
-        task[0]: found
-        for task, found in run_all(
-            workers, "Drawing atoms", partial(draw_atoms, folder.checkpoints), first_fits
-        )
-    }
-    atoms = [picture for name, _ in first_fits if (picture := mosaics[name])]
-    return write_results(folder.path, predictions, record, tested, atoms=atoms, errors=errors)
+    errors = workers.run_all("Tracing the worst errors", partial(_draw_error, folder), mistakes)
+    first_fits = [(one.arm.name, one.fits[0]) for one in arms if one.arm.role == "method"]
+    atoms = filter(None, workers.run_all("Drawing atoms", partial(_draw_atoms, folder), first_fits))
+    return write_results(folder.path, predictions, record, tested, atoms=list(atoms), errors=errors)
+
+
+def _by_fold(folds: Sequence[Fold], chosen: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    pairs = zip(folds, chosen, strict=True)
+    return [{"repeat": fold.repeat, "fold": fold.name} | values for fold, values in pairs if values]
+
+
+def _draw_atoms(folder: StudyFolder, task: tuple[str, Fit]) -> AtomPicture | None:
+    arm, fit = task
+    predictor = _predictor(folder, fit)
+    tiles = predictor.atom_pictures() if predictor else None
+    return None if tiles is None else AtomPicture(arm, f"Atoms of {arm} in the first fold", tiles)
+
+
+def _draw_error(folder: StudyFolder, task: tuple[Any, Fit, Image]) -> ErrorPicture:
+    row, fit, image = task
+    predictor, field = _predictor(folder, fit), folder.cache.field(image)
+    return error_picture(row, field, predictor.assess(field).evidence if predictor else ())
+
+
+def _predictor(folder: StudyFolder, fit: Fit) -> Predictor | None:
+    state = folder.checkpoints.read(fit)["state"]
+    return None if state is None else method_for(fit.settings).restore(state, fit.classes)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +18,14 @@ from retina.data.patients.infer import spelling_notes
 from retina.errors import RetinaError
 from retina.model.assessment import Assessment
 from retina.model.cache import Cache, Image
+from retina.model.file import ModelFile
 from retina.model.methods import method_for
-from retina.model.store import BUILT_IN, SHORT_HASH, Model, load_model, read_model
+from retina.model.store import Model
 from retina.study.cohort import Cohort, list_manifest, read_images
 from retina.study.config.schema import DataSettings
 from retina.study.fitting import Stopwatch
 from retina.study.folder import StudyFolder
-from retina.study.jobs import run_all
+from retina.study.report.page import write_report
 from retina.study.results.predictions import error_picture, prediction_rows
 from retina.study.results.record import Arm, Exclusion, Protocol, Record
 from retina.study.results.store import worst_errors, write_results
@@ -35,7 +37,7 @@ _CONFIG_ONLY = ("training_only", "where")
 def evaluate_model(
     manifest: Path,
     out: Path,
-    model_file: Path | None = None,
+    model_file: ModelFile,
     data_dir: Path | None = None,
     *,
     columns: Mapping[str, str] | None = None,
@@ -45,9 +47,10 @@ def evaluate_model(
     keep_training: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
+    report: bool = True,
 ) -> PrintedResults:
     """Images that screening would refuse, and those the model was trained on, are left out and counted."""
-    model = load_model(model_file)
+    model = model_file.load()
     renamed = {value_key(value) for value in labels or {}}
     labels = {name: name for name in model.classes if value_key(name) not in renamed} | dict(labels or {})
     data = DataSettings(
@@ -78,10 +81,11 @@ def evaluate_model(
         for note in cohort.notes:
             say(note)
         with timed("scoring"):
-            assessor = _Assessor(Path(model_file or BUILT_IN).read_bytes(), folder.cache)
-            found = dict(run_all(workers, "Scoring", assessor, list(dict.fromkeys(rows["sha256"]))))
+            distinct = list(dict.fromkeys(rows["sha256"]))
+            assessments = workers.run_all("Scoring", partial(_assess, model_file, folder.cache), distinct)
+        found = dict(zip(distinct, assessments, strict=True))
 
-        name = "built-in" if model_file is None else Path(model_file).stem
+        name = "built-in" if model_file.is_built_in else model_file.path.stem
         probabilities = np.array([found[sha256].probabilities for sha256 in rows["sha256"]])
         predictions = prediction_rows(name, 0, "0", rows, probabilities, model.classes)
         predictions["predicted"] = [found[sha256].label for sha256 in rows["sha256"]]
@@ -97,7 +101,7 @@ def evaluate_model(
             excluded=cohort.excluded,
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,
-            cautions=_cautions(rows, model),
+            cautions=_cautions(cohort, model),
             notes=[model.training.sentence(), *cohort.notes],
             seconds=timed.seconds,
         )
@@ -108,7 +112,10 @@ def evaluate_model(
             )
             for row in worst_errors(predictions, record).to_dict("records")
         ]
-        return write_results(folder.path, predictions, record, rows, errors=errors)
+        printed = write_results(folder.path, predictions, record, rows, errors=errors)
+        if report:
+            write_report(folder.path)
+    return printed
 
 
 def _refuse_unknown_labels(manifest: Path, labels: pd.Series, classes: Sequence[str]) -> None:
@@ -130,17 +137,22 @@ def _refuse_unknown_labels(manifest: Path, labels: pd.Series, classes: Sequence[
     )
 
 
-def _cautions(rows: pd.DataFrame, model: Model) -> list[str]:
-    if count := int(rows["sha256"].str[:SHORT_HASH].isin(model.training.image_hashes).sum()):
+def _cautions(cohort: Cohort, model: Model) -> list[str]:
+    if count := int(cohort.known_to(model).sum()):
         return [
-            f"These figures are inflated: the model was trained on {counted(count, 'image')} of this set."
+            f"These figures are inflated: the model was trained on {counted(count, 'image')} of this set, "
+            "or on their patients."
         ]
-    # A model knows its training files only by their bytes, so it cannot know another download of them.
-    sources = {value_key(source) for source in rows["source"]} - {""}
+    sources = {value_key(source) for source in cohort.rows["source"]} - {""}
     if shared := [source for source in model.training.counts if value_key(source) in sources]:
         return [
             f"This is not an external test: the model was also trained on images from {', '.join(shared)}. "
-            "If it saw these patients, or these photographs at another size, the figures are inflated."
+            "If it saw other photographs of these patients, the figures are inflated."
+        ]
+    if model.prints is None:
+        return [
+            "This model, from retina 0.1.0, knows its training files only by their bytes. If this set holds "
+            "resized or re-saved copies of them, the figures are inflated. Train it again to rule that out."
         ]
     return []
 
@@ -161,13 +173,5 @@ def _without_training_images(cohort: Cohort, model: Model, manifest: Path) -> Co
     return replace(cohort, rows=rows[~seen].reset_index(drop=True), excluded=cohort.excluded + left_out)
 
 
-class _Assessor:
-    """Carries the model file's bytes, since a cluster's workers may not see the file."""
-
-    def __init__(self, content: bytes, cache: Cache) -> None:
-        self._content, self._cache = content, cache
-        self._model: Model | None = None
-
-    def __call__(self, sha256: str) -> Assessment:
-        self._model = self._model or read_model(self._content, "the model")
-        return self._model.assess(self._cache.field(Image(sha256)))
+def _assess(model_file: ModelFile, cache: Cache, sha256: str) -> Assessment:
+    return model_file.load().assess(cache.field(Image(sha256)))

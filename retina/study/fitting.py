@@ -1,25 +1,21 @@
-"""Running jobs on workers: prepare each image once, fit, predict, and keep a checkpoint of each job."""
+"""Running fits on workers: the stages that they share, then each fit, which leaves a checkpoint."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from retina._io.archive import DamagedArchive, read_archive, size_of, write_archive
 from retina._parallel.progress import say
 from retina._parallel.workers import Workers
-from retina.imaging.field import Field
-from retina.model.cache import Cache, Image, key_of
-from retina.model.method import State, Training
+from retina.model.cache import Cache, Image
+from retina.model.fits import Fit, SharedWork
+from retina.model.method import Example, State, Training
 from retina.model.methods import method_for
-from retina.study import coding
-from retina.study.jobs import Job, run_all
 
 # A checkpoint keeps the fit, for pictures of atoms and evidence, unless it is as bulky as a deep network.
 _LARGEST_KEPT_FIT = 8 << 20
@@ -38,119 +34,68 @@ class Stopwatch:
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """A file for each job, holding `probabilities` (in the order of `job.test`), `chosen` and `state`."""
+    """A file for each fit, holding `probabilities` (in the order of `fit.test`), `chosen` and `state`."""
 
     folder: Path
 
-    def path(self, job: Job) -> Path:
-        return self.folder / f"{job.settings.method}-{job.key}.zip"
+    def path(self, fit: Fit) -> Path:
+        return self.folder / f"{fit.settings.method}-{fit.key}.zip"
 
-    def read(self, job: Job) -> State:
-        return read_archive(self.path(job))
+    def read(self, fit: Fit) -> State:
+        return read_archive(self.path(fit))
 
-    def probabilities(self, job: Job, hashes: Iterable[str]) -> np.ndarray:
+    def probabilities(self, fit: Fit, hashes: Iterable[str]) -> np.ndarray:
         """(n, n_classes) for the test images with these hashes."""
-        rows = {image.sha256: row for row, image in enumerate(job.test)}
-        return self.read(job)["probabilities"][[rows[sha256] for sha256 in hashes]]
+        rows = {image.sha256: row for row, image in enumerate(fit.test)}
+        return self.read(fit)["probabilities"][[rows[sha256] for sha256 in hashes]]
 
-    def has(self, job: Job) -> bool:
+    def has(self, fit: Fit) -> bool:
         try:
-            return "probabilities" in self.read(job)
+            return "probabilities" in self.read(fit)
         except (FileNotFoundError, DamagedArchive):
             return False
 
 
-@dataclass(frozen=True)
-class _CachedExample:
-    cache: Cache
-    image: Image
-    preparation: str | None
-    vector: np.ndarray | None
-
-    def prepared(self) -> State:
-        if self.vector is not None:
-            return {"vector": self.vector}
-        return self.cache.read("prepared", self.preparation, self.image) if self.preparation else {}
-
-    def field(self) -> Field:
-        return self.cache.field(self.image)
-
-
-def run_jobs(
-    jobs: Sequence[Job], cache: Cache, checkpoints: Checkpoints, workers: Workers, timed: Stopwatch
+def run_fits(
+    fits: Sequence[Fit], cache: Cache, checkpoints: Checkpoints, workers: Workers, timed: Stopwatch
 ) -> None:
-    """Give every job a checkpoint, doing only what earlier runs left undone."""
-    distinct = {job.key: job for job in jobs}
-    pending = [job for job in distinct.values() if not checkpoints.has(job)]
+    """Give every fit a checkpoint, doing only what earlier runs left undone."""
+    distinct = {fit.key: fit for fit in fits}
+    pending = [fit for fit in distinct.values() if not checkpoints.has(fit)]
     if len(pending) < len(distinct):
         say(f"Resuming: {len(distinct) - len(pending)} of {len(distinct)} fits are already done.")
-    batches = coding.batches_of(jobs)
-    with timed("preparing"):
-        _prepare_all(pending, cache, workers)
-    with timed("learning"):
-        coding.learn_codebooks(pending, cache, workers)
-    with timed("coding"):
-        coding.pool_images(pending, cache, workers, batches)
+    shared = {}
+    for name in dict.fromkeys(fit.settings.method for fit in pending):
+        own = [fit for fit in fits if fit.settings.method == name]
+        shared[name] = method_for(own[0].settings).shared_work(own, cache)
+        for stage in shared[name].stages([fit for fit in pending if fit.settings.method == name]):
+            with timed(stage.timed_as):
+                workers.run_all(stage.title, stage.function, stage.tasks, stage.weight)
     with timed("fitting"):
         checkpoints.folder.mkdir(parents=True, exist_ok=True)
         # The slow ones start first, so that the quick ones fill the gaps at the end.
         pending.sort(key=_cost, reverse=True)
-        list(run_all(workers, "Fitting", partial(_fit, cache, checkpoints, batches), pending, _cost))
+        workers.run_all("Fitting", partial(_fit, shared, checkpoints), pending, _cost)
 
 
-def _cost(job: Job) -> float:
-    return {"resnet18": 2000.0, "supervised": 50.0}.get(job.settings.method, 1.0)
+def _cost(fit: Fit) -> float:
+    return method_for(fit.settings).cost
 
 
-def _preparation(job: Job) -> str | None:
-    preparation = method_for(job.settings).preparation()
-    return None if preparation is None else key_of(job.settings.method, preparation, job.seed)
+def _fit(shared: dict[str, SharedWork], checkpoints: Checkpoints, fit: Fit) -> None:
+    method, work, train = method_for(fit.settings), shared[fit.settings.method], fit.train
+    prepared = work.prepared(fit)
 
+    def examples(images: Sequence[Image]) -> list[Example]:
+        return [Example(partial(prepared, image), partial(work.cache.field, image)) for image in images]
 
-def _prepare_all(jobs: Sequence[Job], cache: Cache, workers: Workers) -> None:
-    recipes: dict[str, tuple[Any, int]] = {}
-    images: dict[str, set[Image]] = defaultdict(set)
-    for job in jobs:
-        if key := _preparation(job):
-            recipes[key] = (job.settings, job.seed)
-            images[key].update(job.train.images, job.test)
-    for key, (settings, seed) in recipes.items():
-        tasks = sorted(image for image in images[key] if not cache.has("prepared", key, image))
-        title = f"Describing images ({settings.method})"
-        list(run_all(workers, title, partial(_prepare, cache, key, settings, seed), tasks))
-
-
-def _prepare(cache: Cache, key: str, settings: Any, seed: int, image: Image) -> None:
-    prepared = method_for(settings).prepare(cache.field(image), image.seed(seed), cache.lesions(image))
-    cache.write(prepared, "prepared", key, image)
-
-
-def _fit(cache: Cache, checkpoints: Checkpoints, batches: list[coding.Batch], job: Job) -> None:
-    method, preparation = method_for(job.settings), _preparation(job)
-    codebooks = coding.read_codebooks(job, cache)
-    vectors = coding.read_vectors(job, cache, batches) if codebooks else {}
-
-    def examples(images: Sequence[Image]) -> list[_CachedExample]:
-        return [_CachedExample(cache, image, preparation, vectors.get(image)) for image in images]
-
-    train = job.train
+    labels = np.array([fit.classes.index(label) for label in train.labels])
+    groups, sources = np.array(train.groups), np.array(train.sources)
     state = method.fit(
-        Training(
-            examples(train.images),
-            train.label_numbers(job.classes),
-            job.classes,
-            np.array(train.groups),
-            np.array(train.sources),
-            job.seed,
-            codebooks,
-        )
+        Training(examples(train.images), labels, fit.classes, groups, sources, fit.seed, work.learned(fit))
     )
-    predictor = method.restore(state, job.classes)
-    probabilities = np.array([predictor.predict(example) for example in examples(job.test)], np.float64)
-    keep = not job.test or size_of(state) <= _LARGEST_KEPT_FIT
-    result = {
-        "probabilities": probabilities,
-        "chosen": state.get("chosen", {}),
-        "state": state if keep else None,
-    }
-    write_archive(checkpoints.path(job), result)
+    predictor = method.restore(state, fit.classes)
+    probabilities = np.array([predictor.predict(example) for example in examples(fit.test)], np.float64)
+    keep = not fit.test or size_of(state) <= _LARGEST_KEPT_FIT
+    result = {"probabilities": probabilities, "chosen": state.get("chosen", {})}
+    write_archive(checkpoints.path(fit), result | {"state": state if keep else None})

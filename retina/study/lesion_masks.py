@@ -11,7 +11,6 @@ from retina._parallel.workers import Workers
 from retina.errors import RetinaError
 from retina.imaging.field import Field
 from retina.model.cache import Cache, Image, key_of
-from retina.study.jobs import run_all
 
 
 def cache_lesion_masks(rows: pd.DataFrame, cache: Cache, workers: Workers) -> list[str]:
@@ -21,7 +20,9 @@ def cache_lesion_masks(rows: pd.DataFrame, cache: Cache, workers: Workers) -> li
         for sha256, file in zip(rows["sha256"], rows["mask_file"], strict=True)
     ]
     tasks = [pair for pair in dict.fromkeys(pairs) if pair[1]]
-    digests = dict(run_all(workers, "Reading lesion masks", partial(_cache_mask, cache), tasks))
+    digests = dict(
+        zip(tasks, workers.run_all("Reading lesion masks", partial(_cache_mask, cache), tasks), strict=True)
+    )
     return [digests.get(pair, "") for pair in pairs]
 
 

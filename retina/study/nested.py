@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from retina.model.fits import Fit
 from retina.model.methods import method_for
 from retina.model.tuning import balanced_log_loss, inner_folds
 from retina.study.config.arms import ArmSpec
 from retina.study.config.schema import Config
 from retina.study.fitting import Checkpoints
-from retina.study.jobs import Job, plan_jobs
+from retina.study.planning import plan_fits
 
 _INNER_FOLDS = 3
 
@@ -20,49 +21,40 @@ class Selection:
     """Chooses among the arms of one sweep, for one fold.
 
     Methods that validate themselves as they fit cost nothing more. Others are cross-validated within the
-    training set by `jobs`, which must be run before `winner` is called.
+    training set by `fits`, which must be run before `winner` is called.
     """
 
-    def __init__(self, outer: Sequence[Job], train: pd.DataFrame) -> None:
-        self._outer, self._inner = outer, []
-        self.jobs: list[Job] = []
-        if not _are_free([job.settings for job in outer]):
-            first = outer[0]
+    def __init__(self, outer: Sequence[Fit], train: pd.DataFrame) -> None:
+        self._outer, self._splits = outer, []
+        first, arms = outer[0], [fit.settings for fit in outer]
+        if not _are_free(arms):
             train = train.sort_values(["sha256", "label"])
-            labels = pd.Index(first.classes).get_indexer(train["label"])
-            for fit, validate in inner_folds(
-                labels, pd.factorize(train["group"])[0], _INNER_FOLDS, first.seed
-            ):
+            labels, groups = (
+                pd.Index(first.classes).get_indexer(train["label"]),
+                pd.factorize(train["group"])[0],
+            )
+            for fitted, validate in inner_folds(labels, groups, _INNER_FOLDS, first.seed):
                 rows = train.iloc[validate]
-                jobs = plan_jobs(
-                    [job.settings for job in outer],
-                    train.iloc[fit],
-                    rows,
-                    first.classes,
-                    first.seed,
-                    first.field_size,
-                )
-                self._inner.append((jobs, rows["sha256"], labels[validate]))
-                self.jobs += jobs
+                fits = plan_fits(arms, train.iloc[fitted], rows, first.classes, first.seed, first.field_size)
+                self._splits.append((fits, rows["sha256"], labels[validate]))
+        self.fits = [fit for fits, _, _ in self._splits for fit in fits]
 
     def winner(self, checkpoints: Checkpoints) -> int:
-        if not self._inner:
-            return int(np.argmin([checkpoints.read(job)["chosen"]["validation_loss"] for job in self._outer]))
-        labels = np.concatenate([labels for _, _, labels in self._inner])
-        losses = []
-        for arm in range(len(self._outer)):
-            found = np.vstack(
-                [checkpoints.probabilities(jobs[arm], hashes) for jobs, hashes, _ in self._inner]
-            )
-            losses.append(balanced_log_loss(np.log(np.maximum(found, 1e-12)), labels))
-        return int(np.argmin(losses))
+        return min(range(len(self._outer)), key=lambda arm: self._loss(arm, checkpoints))
+
+    def _loss(self, arm: int, checkpoints: Checkpoints) -> float:
+        if not self._splits:
+            return checkpoints.read(self._outer[arm])["chosen"]["validation_loss"]
+        found = np.vstack([checkpoints.probabilities(fits[arm], hashes) for fits, hashes, _ in self._splits])
+        labels = np.concatenate([labels for _, _, labels in self._splits])
+        return balanced_log_loss(np.log(np.maximum(found, 1e-12)), labels)
 
 
 def nested_families(config: Config) -> dict[str, list[ArmSpec]]:
     """The sweeps that get a nested arm, by the name of that arm."""
     families = defaultdict(list)
     for arm in config.arms:
-        if arm.settings.method != "blind":
+        if not method_for(arm.settings).is_blind:
             families[f"{arm.family} (nested)"].append(arm)
     wanted = config.study.nested
     return {

@@ -1,6 +1,8 @@
 """A study from config to results: every arm on the same folds."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,21 +14,21 @@ from retina.data.columns import kept_as
 from retina.data.folds import Fold
 from retina.data.listing import counted
 from retina.errors import RetinaError
+from retina.model.fits import Fit
 from retina.model.methods import method_for
+from retina.study.borrowing import lend, ready_arms
 from retina.study.cohort import Cohort, list_images, load_cohort
-from retina.study.collect import arm_outcome, nested_outcome, write_study
+from retina.study.collect import fitted_arm, nested_arm, write_study
 from retina.study.config.schema import Config
 from retina.study.config.text import nearest
-from retina.study.fitting import Stopwatch, run_jobs
+from retina.study.fitting import Stopwatch, run_fits
 from retina.study.folder import StudyFolder
-from retina.study.jobs import Job, plan_jobs
 from retina.study.nested import Selection, nested_families
+from retina.study.planning import plan_fits
 from retina.study.protocols import make_folds
+from retina.study.report.page import write_report
 from retina.study.results.record import Analysis, Protocol, Record, installed_versions
 from retina.study.results.summary import PrintedResults
-from retina.study.saved_dictionaries import cache_saved, refuse_seen, resolve_saved
-
-_LIBRARIES = {"dinov2": ("torch", "transformers"), "resnet18": ("torch", "timm")}
 
 
 def run_study(
@@ -35,68 +37,58 @@ def run_study(
     data_dir: Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    report: bool = True,
 ) -> PrintedResults:
     """Write the predictions and statistics to `out`, carrying on from whatever an earlier run left there."""
-    config, saved = resolve_saved(config)
-    for arm in config.arms:
-        method_for(arm.settings).check_available()
-    listed = list_images(config, data_dir)
+    config, borrowed = ready_arms(config)
+    study, listed = config.study, list_images(config, data_dir)
     analysis = _checked_analysis(config, listed.rows)
-    folder, timed = StudyFolder(Path(out), config.resolved(), config.study.field_size), Stopwatch()
+    folder, timed = StudyFolder(Path(out), config.resolved(), study.field_size), Stopwatch()
 
     with folder.working(), Workers(jobs, scheduler) as workers:
         with timed("reading"):
             cohort = load_cohort(config, listed, folder.cache, workers)
-        rows, folds = cohort.rows, make_folds(cohort, config.study)
+        rows, folds = cohort.rows, make_folds(cohort, study)
         tested = rows.iloc[np.unique(np.concatenate([fold.test for fold in folds]))]
-        refuse_seen(saved.values(), cohort, tested.index)
+        lend(borrowed, folder.cache, cohort, tested.index)
         planned = _plan(config, cohort, folds)
-        folder.claim(rows, [job.key for job in planned[config.arms[0].name]])
+        folder.claim(rows, [fit.key for fit in planned[config.arms[0].name]])
         say(f"Arms: {len(config.arms)}. Folds: {len(folds)}. Images to test: {len(tested):,}.")
         notes = _fold_notes(folds, len(rows) - len(tested))
         for note in notes:
             say(note)
 
-        sweeps = nested_families(config)
-        selections = {
-            name: [
-                Selection([planned[arm.name][at] for arm in arms], rows.iloc[fold.train])
-                for at, fold in enumerate(folds)
-            ]
-            for name, arms in sweeps.items()
-        }
-        everything = [job for by_fold in planned.values() for job in by_fold]
-        everything += [
-            job for by_fold in selections.values() for selection in by_fold for job in selection.jobs
-        ]
-        cache_saved(saved, everything, folder.cache)
-        run_jobs(everything, folder.cache, folder.checkpoints, workers, timed)
+        sweeps, fits = nested_families(config), [fit for by_fold in planned.values() for fit in by_fold]
+        selections = defaultdict(list)
+        for (name, arms), (at, fold) in product(sweeps.items(), enumerate(folds)):
+            selections[name].append(Selection([planned[arm.name][at] for arm in arms], rows.iloc[fold.train]))
+            fits += selections[name][-1].fits
+        run_fits(fits, folder.cache, folder.checkpoints, workers, timed)
 
-        outcomes = [arm_outcome(arm, planned[arm.name], folds, folder) for arm in config.arms]
+        fitted = [fitted_arm(arm, planned[arm.name], folds, folder) for arm in config.arms]
         for name, arms in sweeps.items():
             winners = [arms[selection.winner(folder.checkpoints)] for selection in selections[name]]
-            outcomes.append(nested_outcome(name, winners, planned, folds))
-        libraries = {name for arm in config.arms for name in _LIBRARIES.get(arm.settings.method, ())}
+            fitted.append(nested_arm(name, winners, planned, folds))
+        libraries = {name for arm in config.arms for name in method_for(arm.settings).libraries}
         record = Record(
             title=config.title,
             classes=list(cohort.classes),
-            protocol=Protocol(
-                kind=config.study.protocol,
-                folds=len(folds) // config.study.repeats,
-                repeats=config.study.repeats,
-            ),
-            arms=[outcome.arm for outcome in outcomes],
-            seed=config.study.seed,
+            protocol=Protocol(kind=study.protocol, folds=len(folds) // study.repeats, repeats=study.repeats),
+            arms=[each.arm for each in fitted],
+            seed=study.seed,
             analysis=analysis,
             config=config.resolved(),
             versions=installed_versions(*sorted(libraries)),
             excluded=cohort.excluded,
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,
-            notes=[*config.study.notes, *cohort.notes, *notes],
+            notes=[*study.notes, *cohort.notes, *notes],
             seconds=timed.seconds,
         )
-        return write_study(folder, record, outcomes, rows, folds, tested, workers)
+        printed = write_study(folder, record, fitted, rows, folds, tested, workers)
+        if report:
+            write_report(folder.path)
+    return printed
 
 
 def _checked_analysis(config: Config, rows: pd.DataFrame) -> Analysis:
@@ -118,8 +110,8 @@ def _checked_analysis(config: Config, rows: pd.DataFrame) -> Analysis:
     return analysis.model_copy(update={"subgroups": subgroups})
 
 
-def _plan(config: Config, cohort: Cohort, folds: Sequence[Fold]) -> dict[str, list[Job]]:
-    """Each arm's job in each fold."""
+def _plan(config: Config, cohort: Cohort, folds: Sequence[Fold]) -> dict[str, list[Fit]]:
+    """Each arm's fit in each fold."""
     rows, study, settings = cohort.rows, config.study, [arm.settings for arm in config.arms]
     by_fold = []
     for fold in folds:
@@ -130,9 +122,9 @@ def _plan(config: Config, cohort: Cohort, folds: Sequence[Fold]) -> dict[str, li
                 "Add images of that class from more patients, or leave it out with `where`."
             )
         by_fold.append(
-            plan_jobs(settings, train, rows.iloc[fold.test], cohort.classes, study.seed, study.field_size)
+            plan_fits(settings, train, rows.iloc[fold.test], cohort.classes, study.seed, study.field_size)
         )
-    return {arm.name: [jobs[at] for jobs in by_fold] for at, arm in enumerate(config.arms)}
+    return {arm.name: [fits[at] for fits in by_fold] for at, arm in enumerate(config.arms)}
 
 
 def _fold_notes(folds: Sequence[Fold], untested: int) -> list[str]:

@@ -3,20 +3,23 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from retina._io.guard import guarded
 from retina._parallel.progress import say
 from retina._parallel.workers import Workers
 from retina.data.listing import counted, listing
 from retina.errors import RetinaError
 from retina.model.cache import Cache
-from retina.model.methods import method_for
-from retina.model.store import SHORT_HASH, Model, TrainingSummary, is_model_file, save_model
+from retina.model.file import ModelFile, refuse_to_replace
+from retina.model.method import Borrowed
+from retina.model.store import SHORT_HASH, Model, TrainingSummary
+from retina.study.borrowing import lend, ready_arms
 from retina.study.cohort import Cohort, list_images, load_cohort
 from retina.study.config.arms import ArmSpec
 from retina.study.config.schema import AUDIT_ARM, Config
-from retina.study.fitting import Checkpoints, Stopwatch, run_jobs
-from retina.study.jobs import plan_jobs
-from retina.study.saved_dictionaries import SavedDictionary, cache_saved, resolve_saved
+from retina.study.fitting import Checkpoints, Stopwatch, run_fits
+from retina.study.planning import plan_fits
 
 _FEWEST_PATIENTS = 3  # in a class: with fewer, nothing can be held out to calibrate on
 
@@ -28,18 +31,11 @@ def train_model(
     arm: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Model:
+) -> ModelFile:
     """Train one arm and save it as `out`. An interrupted run resumes from a working folder beside `out`."""
-    out = Path(out)
-    if out.is_dir():
-        raise RetinaError(
-            f"{out} is a folder. Give --out the name of a file, such as {out / 'model.retina'}."
-        )
-    if out.exists() and not is_model_file(out):
-        raise RetinaError(f"{out} exists and is not a model, so it is left alone. Give --out another name.")
-    config, saved = resolve_saved(replace(config, arms=(_pick(config, arm),)))
+    refuse_to_replace(out)
+    config, borrowed = ready_arms(replace(config, arms=(_pick(config, arm),)))
     settings, study = config.arms[0].settings, config.study
-    method_for(settings).check_available()
     listed = list_images(config, data_dir)
 
     work = out.absolute().with_name(f"{out.name}.training-cache")
@@ -48,16 +44,15 @@ def train_model(
     with guarded(work, remove_if_empty=True), cache.working(), Workers(jobs, scheduler) as workers:
         cohort = load_cohort(config, listed, cache, workers)
         _check_classes(cohort)
-        planned = plan_jobs(
-            [settings], cohort.rows, cohort.rows[:0], cohort.classes, study.seed, study.field_size
-        )
-        cache_saved(saved, planned, cache)
-        run_jobs(planned, cache, checkpoints, workers, Stopwatch())
-        state = checkpoints.read(planned[0])["state"]
-        model = Model(
-            settings, state, cohort.classes, study.field_size, _summary(config, cohort, list(saved.values()))
-        )
-        save_model(model, out)
+        rows, classes = cohort.rows, cohort.classes
+        [fit] = plan_fits([settings], rows, rows[:0], classes, study.seed, study.field_size)
+        lend(borrowed, cache, cohort, tested=rows.index[:0])
+        run_fits([fit], cache, checkpoints, workers, Stopwatch())
+        state, summary = checkpoints.read(fit)["state"], _summary(config, cohort, borrowed)
+        inherited = [part.model.prints for part in borrowed if part.model.prints is not None]
+        prints = np.vstack([cohort.prints(), *inherited])
+        model = ModelFile(Model(settings, state, classes, study.field_size, summary, prints).to_bytes(), out)
+        model.save(out)
     return model
 
 
@@ -89,10 +84,10 @@ def _check_classes(cohort: Cohort) -> None:
         )
 
 
-def _summary(config: Config, cohort: Cohort, saved: list[SavedDictionary]) -> TrainingSummary:
+def _summary(config: Config, cohort: Cohort, borrowed: list[Borrowed]) -> TrainingSummary:
     rows = cohort.rows
     hashes = {sha256[:SHORT_HASH] for sha256 in rows["sha256"]}
-    hashes.update(*(dictionary.model.training.image_hashes for dictionary in saved))
+    hashes.update(*(part.model.training.image_hashes for part in borrowed))
     return TrainingSummary(
         title=config.title,
         arm=config.arms[0].name,

@@ -41,7 +41,10 @@ def test_a_table_survives_csv(tmp_path):
 
 def test_xlsx_cells_are_text_or_numbers_and_never_formulas(tmp_path):
     table = pd.DataFrame({"path": ["=1+1", "007", "a\x01"], "p": [0.5, np.nan, -1]})
-    spreadsheet.write_xlsx(tmp_path / "t.xlsx", {"a/b": table})
+    spreadsheet.write_sheets(
+        tmp_path / "t.xlsx",
+        {"a/b": [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]},
+    )
     sheet = openpyxl.load_workbook(tmp_path / "t.xlsx").active
     assert list(sheet.values) == [("path", "p"), ("=1+1", 0.5), ("007", None), ("a\ufffd", -1)]
     assert {cell.data_type for cell in sheet["A"]} == {"s"}

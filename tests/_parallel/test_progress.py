@@ -31,7 +31,7 @@ def test_a_terminal_gets_a_bar(capsys, monkeypatch):
 
 def test_a_slow_start_gives_no_estimate_and_long_steps_in_parallel_a_fair_one():
     now = [0.0]
-    progress = Progress("Fitting", 904, quiet=True, clock=lambda: now[0])
+    progress = Progress("Fitting", 904, clock=lambda: now[0])
     for now[0] in (100, 101, 102, 103):
         progress.advance()
         assert progress.seconds_left() is None

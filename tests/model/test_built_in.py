@@ -10,7 +10,8 @@ from sklearn.metrics import balanced_accuracy_score
 from retina.data.synthetic.samples import make_samples
 from retina.imaging.field import find_field
 from retina.imaging.load import load_field, load_rgb
-from retina.model.store import BUILT_IN, load_model
+from retina.model.file import BUILT_IN
+from retina.model.store import load_model
 from retina.model.supervised.bags import Variants
 from retina.model.supervised.fitting import source_balanced_weights
 from retina.study.config.schema import load_config

@@ -12,7 +12,7 @@ from retina._io.archive import digest_of, read_archive, write_archive
 from retina.errors import RetinaError
 from retina.model.baselines.settings import WholeImageSettings
 from retina.model.familiarity import fit_familiarity
-from retina.model.store import Model, TrainingSummary, load_model, read_model, save_model
+from retina.model.store import Model, TrainingSummary, load_model, read_model
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def saved(tmp_path_factory):
     }
     model = Model(WholeImageSettings(method="blind"), state, ("gesund", "größer"), 512, TrainingSummary())
     path = tmp_path_factory.mktemp("model") / "model.retina"
-    save_model(model, path)
+    path.write_bytes(model.to_bytes())
     return model, path
 
 
@@ -47,13 +47,12 @@ def with_values(path, **values):
     return rewritten(path, change)
 
 
-def test_a_model_comes_back_the_same_and_saves_to_the_same_bytes(saved, tmp_path):
+def test_a_model_comes_back_the_same_and_saves_to_the_same_bytes(saved):
     model, path = saved
     loaded = load_model(path)
     assert (loaded.classes, loaded.settings, loaded.digest) == (model.classes, model.settings, model.digest)
     assert np.array_equal(loaded.state["weights"], model.state["weights"])
-    save_model(loaded, tmp_path / "again")
-    assert (tmp_path / "again").read_bytes() == path.read_bytes()
+    assert loaded.to_bytes() == path.read_bytes()
 
 
 def test_arrays_of_any_layout_survive(tmp_path):
@@ -68,8 +67,8 @@ def test_arrays_of_any_layout_survive(tmp_path):
 
 
 def test_a_newer_format_and_an_edited_model_are_refused(saved):
-    with pytest.raises(RetinaError, match=r"new.retina: .*format 2.*Upgrade"):
-        read_model(with_values(saved[1], format_version=2), "new.retina")
+    with pytest.raises(RetinaError, match=r"new.retina: .*format 3.*Upgrade"):
+        read_model(with_values(saved[1], format_version=3), "new.retina")
     with pytest.raises(RetinaError, match="damaged"):
         read_model(with_values(saved[1], classes=["größer", "gesund"]), "edited")
 
@@ -89,7 +88,7 @@ def test_missing_and_oversized_files_are_refused(saved, monkeypatch):
         load_model(saved[1].parent)
     monkeypatch.setattr(archive, "MAX_BYTES", 500)
     with pytest.raises(RetinaError) as refusal:
-        load_model(saved[1])
+        read_model(saved[1].read_bytes(), "large")
     assert "unpacks to more than" in str(refusal.value.__cause__)
 
 

@@ -13,8 +13,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from retina.model.assessment import Assessment, Spot
+from retina.model.file import ModelFile
 from retina.screening import run as screening
-from retina.screening import worker as screen_image
+from retina.screening import worker
 
 CRASHES, HANGS, RAISES = b"crash-here", b"hang-here", b"raise-here"
 
@@ -23,6 +24,7 @@ class BrightSpotModel:
     """Calls an eye exudates if it has a white dot, and points at the dot. Its file lists its classes."""
 
     field_size = 512
+    raises = False
     training = SimpleNamespace(synthetic=False)
 
     def __init__(self, content):
@@ -30,6 +32,8 @@ class BrightSpotModel:
         self.classes = self.digest.split()
 
     def assess(self, field):
+        if self.raises:
+            raise KeyError("Jane Doe")
         blue = field.pixels[..., 2]
         rows, columns = np.nonzero(blue >= blue.max() - 5)
         x, y = field.to_original((np.array([columns.mean(), rows.mean()]) + 0.5) / self.field_size)
@@ -39,21 +43,27 @@ class BrightSpotModel:
         return Assessment(self.classes[probabilities.argmax()], probabilities, (spot,))
 
 
-class FakeScreener(screen_image.Screener):
-    def model(self):
-        return BrightSpotModel(self.model_content)
+class FakeModelFile(ModelFile):
+    def load(self):
+        return BrightSpotModel(self.content)
 
-    def screen(self, content, model):
-        if log := os.environ.get("SCREENED_LOG"):
-            with Path(log).open("a") as file:
-                file.write(".")
+
+class FakeScreener(worker.Screener):
+    def __init__(self, model_file, thumbnails):
+        super().__init__(FakeModelFile(model_file.content, model_file.path), thumbnails)
+
+    def __call__(self, request):
+        file = Path(request.file)
+        content = request.content or (file.read_bytes() if file.is_file() else b"")
+        if content and (log := os.environ.get("SCREENED_LOG")):
+            with Path(log).open("a") as opened:
+                opened.write(".")
         if content.endswith(CRASHES):
             ctypes.string_at(0)
         if content.endswith(HANGS) and not os.environ.get("HANG_IS_OVER"):
             time.sleep(600)
-        if content.endswith(RAISES):
-            raise KeyError("Jane Doe")
-        return super().screen(content, model)
+        BrightSpotModel.raises = content.endswith(RAISES)
+        return super().__call__(request)
 
 
 class FarScreener(FakeScreener):

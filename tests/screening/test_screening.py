@@ -95,7 +95,7 @@ def test_folders_that_hold_something_else_are_left_alone(clinic):
         ({"paths": clinic.photos / "one", "out": clinic.photos / "two"}, "something other than"),
         ({"out": clinic.photos}, "holds the input"),
         ({"out": clinic.model}, "is a file"),
-        ({"model": clinic.photos}, "no model"),
+        ({"model": clinic.photos}, "no such model"),
     ]:
         with pytest.raises(RetinaError, match=message):
             clinic.screen(**options)
@@ -238,7 +238,7 @@ def test_review_flags_suit_any_class_names(classes, probabilities, expected):
 
 def test_help_and_the_parent_of_a_screening_import_no_numerical_library():
     code = (
-        "import sys, retina.cli.app, retina.api;"
+        "import sys, retina.cli.app, retina.api.screening;"
         "print({'numpy', 'numba', 'cv2', 'scipy', 'pandas', 'sklearn', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -54,11 +54,13 @@ class Desk:
         return load_config(self.folder / "study.toml")
 
     def run(self, *args, out="out", jobs=1, **options):
-        self.summary = study.run_study(self.config(*args, **options), self.folder / out, self.samples, jobs)
+        self.summary = study.run_study(
+            self.config(*args, **options), self.folder / out, self.samples, jobs, report=False
+        )
         return self.predictions(out)
 
     def train(self, *args, out="model.retina", arm=None, **options):
-        return train.train_model(self.config(*args, **options), self.folder / out, self.samples, arm)
+        return train.train_model(self.config(*args, **options), self.folder / out, self.samples, arm).load()
 
     def predictions(self, out="out"):
         return pd.read_csv(self.folder / out / "predictions.csv", dtype={"fold": str})

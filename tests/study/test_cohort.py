@@ -3,6 +3,7 @@ import json
 import pytest
 
 from retina.errors import RetinaError
+from retina.model.file import ModelFile
 from retina.study.cohort import list_images
 from retina.study.evaluate import evaluate_model
 from retina.study.report.page import write_report
@@ -35,13 +36,13 @@ def test_a_study_is_told_of_ids_that_were_joined(desk):
 def test_evaluate_offers_no_class_for_a_code(desk, code):
     manifest = desk.save(desk.sheet[:2].assign(label=[code, "normal"]))
     with pytest.raises(RetinaError, match=f'--leave-out "{code}"') as error:
-        evaluate_model(manifest, desk.folder / "out", data_dir=desk.samples)
+        evaluate_model(manifest, desk.folder / "out", ModelFile.read(), desk.samples)
     assert f"{code}=" not in str(error.value)
 
 
 def test_evaluate_counts_what_it_leaves_out(desk):
     manifest = desk.save(desk.sheet[:3].assign(label=["normal", "CG", "drusen"]))
-    summary = evaluate_model(manifest, desk.folder / "out", data_dir=desk.samples, leave_out=["CG"])
+    summary = evaluate_model(manifest, desk.folder / "out", ModelFile.read(), desk.samples, leave_out=["CG"])
     record = json.loads((desk.folder / "out/record.json").read_text("utf-8"))
     assert [row["path"] for row in record["excluded"]] == [desk.sheet["path"][1]]
     assert "Images left out: 1 with a label to leave out." in summary.lines

@@ -22,8 +22,8 @@ def fits(folder):
 
 @pytest.fixture
 def jobs_run(monkeypatch):
-    seen, run_jobs = [], study.run_jobs
-    monkeypatch.setattr(study, "run_jobs", lambda jobs, *rest: (seen.extend(jobs), run_jobs(jobs, *rest)))
+    seen, run_fits = [], study.run_fits
+    monkeypatch.setattr(study, "run_fits", lambda jobs, *rest: (seen.extend(jobs), run_fits(jobs, *rest)))
     return seen
 
 

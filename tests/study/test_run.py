@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 from retina._parallel.workers import Workers
 from retina.cli.app import app
 from retina.errors import RetinaError
-from retina.study import coding, fitting
+from retina.model.dictionary import stages
+from retina.study import cohort, fitting
 from retina.study import run as study
 from retina.study.config.schema import load_config
 from retina.study.run import run_study
@@ -40,7 +41,7 @@ def test_predictions_depend_neither_on_jobs_nor_on_other_arms_nor_on_row_order(d
 
 
 def test_an_image_is_described_once_for_all_arms_and_folds(desk, monkeypatch):
-    described, sampled = (count_calls(monkeypatch, coding, name) for name in ("describe", "sample"))
+    described, sampled = (count_calls(monkeypatch, stages, name) for name in ("describe", "draw_samples"))
     desk.run(arms=f'{BOW}\n[arms.ksvd]\npooling = ["max", "average"]')
     assert len(described) == len(sampled) == len(desk.sheet)
     assert not (desk.folder / "out/study-cache").exists()
@@ -57,17 +58,18 @@ def test_an_interrupted_study_resumes_to_the_same_result(desk, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(fitting, "write_archive", stop_at_the_second)
         desk.run()
-    described = count_calls(monkeypatch, coding, "describe")
-    fitted = count_calls(monkeypatch, coding, "read_vectors")
+    described = count_calls(monkeypatch, stages, "describe")
+    decoded = count_calls(monkeypatch, cohort, "read_eye")
+    fitted = count_calls(monkeypatch, fitting, "write_archive")
     pd.testing.assert_frame_equal(desk.run(), whole, check_exact=True)
-    assert (len(described), len(fitted)) == (0, 2)
+    assert (len(decoded), len(described), len(fitted)) == (0, 0, 2)
 
 
 def test_checkpoints_serve_another_study_and_a_damaged_one_is_redone(desk, monkeypatch):
     early = desk.run(arms=BLIND, out="early")
     copied = shutil.copytree(desk.folder / "early/checkpoints", desk.folder / "out/checkpoints")
     next(copied.iterdir()).write_bytes(b"half a file")
-    fitted = count_calls(monkeypatch, coding, "read_codebooks")
+    fitted = count_calls(monkeypatch, fitting, "write_archive")
     final = desk.run(arms=f'{BOW}\n[arms.renamed]\nmethod = "blind"')
     assert len(fitted) == 3 + 1
     assert list(final[final["arm"] == "renamed"]["p_normal"]) == list(early["p_normal"])

@@ -11,8 +11,8 @@ import pytest
 from retina.errors import RetinaError
 from retina.imaging.field import Field
 from retina.imaging.load import load_field
-from retina.model.baselines import deep
 from retina.model.baselines.whole_image import LesionBlind
+from retina.model.file import ModelFile
 from retina.model.store import load_model
 from retina.study.evaluate import evaluate_model
 from retina.study.lesion_masks import onto_field
@@ -30,8 +30,10 @@ vocabulary = "kmeans"
 
 
 def evaluate(desk, sheet, out="out", **options):
-    model = desk.folder / "model.retina"
-    evaluate_model(desk.save(sheet, "test.csv"), desk.folder / out, model, desk.samples, **options)
+    model = ModelFile.read(desk.folder / "model.retina")
+    evaluate_model(
+        desk.save(sheet, "test.csv"), desk.folder / out, model, desk.samples, report=False, **options
+    )
     return desk.predictions(out), json.loads((desk.folder / out / "record.json").read_bytes())
 
 
@@ -116,6 +118,22 @@ def test_evaluation_leaves_out_trained_patients_and_copes_with_a_missing_class(d
     assert "are inflated: the model was trained on 9" in record["cautions"][0]
 
 
+@pytest.mark.parametrize("change", ["smaller", "mirrored"])
+def test_training_images_are_recognised_once_resized_or_saved_again(desk, tmp_path, change):
+    desk.train(arms='[arms.blind]\nmethod = "blind"', sheet=desk.sheet[:9])
+    sheet = desk.sheet.assign(
+        path=[(tmp_path / f"{n}.jpg").as_posix() for n in range(18)], patient="", source=""
+    )
+    for original, copy in zip(desk.sheet["path"], sheet["path"], strict=True):
+        picture = cv2.imread(str(desk.samples / original))
+        changed = cv2.resize(picture, None, fx=0.8, fy=0.8) if change == "smaller" else picture[:, ::-1]
+        cv2.imwrite(copy, changed, [cv2.IMWRITE_JPEG_QUALITY, 80])
+    _, record = evaluate(desk, sheet, keep_ungradable=True)
+    assert [row["path"] for row in record["excluded"]] == list(sheet["path"][:9])
+    _, record = evaluate(desk, sheet, "flagged", keep_ungradable=True, keep_training=True)
+    assert "trained on 9 images" in record["cautions"][0]
+
+
 def test_a_test_set_from_a_training_source_is_not_passed_off_as_external(desk):
     desk.train(arms='[arms.blind]\nmethod = "blind"', sheet=desk.sheet[:9].assign(source="North"))
     assert evaluate(desk, desk.sheet[9:].assign(source="south"), "far")[1]["cautions"] == []
@@ -143,7 +161,7 @@ def test_a_one_pixel_lesion_survives_the_mapping(resolution):
 
 
 def test_deep_arms_say_what_to_install_before_any_work(desk, monkeypatch):
-    monkeypatch.setattr(deep, "find_spec", lambda _: None)
+    monkeypatch.setattr("retina.model.method.find_spec", lambda _: None)
     for method in ("dinov2", "resnet18"):
         with pytest.raises(RetinaError, match=rf'"{method}" needs torch.*\[deep\]'):
             desk.run(arms=f'[arms.deep]\nmethod = "{method}"')

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import retina
 from retina._io.files import write_text
 from retina.cli import options, studies
 from retina.errors import RetinaError
@@ -44,7 +45,8 @@ def command(
         write_text(config, _CONFIG)
 
     from retina.data.synthetic.samples import make_samples
-    from retina.screening.report import summary_lines, write_report
+    from retina.model.file import ModelFile
+    from retina.screening.report import summary_lines
     from retina.screening.run import screen_files
 
     with studies.resumable():
@@ -53,15 +55,12 @@ def command(
 
         screening = out / "screening"
         _step(f"\n2. Screening with the built-in model: retina screen {images} --out {screening}")
-        summary = screen_files([images], screening, jobs=jobs, synthetic=True, draw_page=write_report)
+        summary = screen_files([images], screening, ModelFile.read(), jobs=jobs, synthetic=True)
         typer.echo("\n".join(summary_lines(summary, screening)))
 
         study = out / "study"
         _step(f"\n3. Comparing K-SVD with bag of words: retina run {config} --out {study}")
-        from retina.study.config.schema import load_config
-        from retina.study.run import run_study
-
-        studies.present(run_study(load_config(config), study, jobs=jobs), study)
+        studies.present(retina.run(config, out=study, jobs=jobs))
     _step("\nThese images are synthetic, so the figures above say nothing about accuracy on real eyes.")
     typer.echo("To screen your own photographs: retina screen photos/ --out results/")
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import retina
 from retina.cli import options, studies
 
 
@@ -26,14 +27,12 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Test a model on labelled images that it has never seen, and write the tables and a report."""
-    from retina.study.evaluate import evaluate_model
-
     with studies.resumable():
-        summary = evaluate_model(
+        study = retina.evaluate(
             manifest,
-            out,
             model,
             data,
+            out,
             columns=options.pairs("--column", column),
             labels=options.pairs("--label", label),
             leave_out=leave_out or (),
@@ -42,4 +41,4 @@ def command(
             jobs=jobs,
             scheduler=scheduler,
         )
-        studies.present(summary, out)
+        studies.present(study)

@@ -21,9 +21,12 @@ def command(
     gallery: Annotated[bool, typer.Option(help="Show photographs of the worst errors in the page.")] = True,
 ) -> None:
     """Draw a study's page, tables, figures and methods text again, without recomputing anything."""
+    from retina._io.guard import guarded
     from retina.study.report.page import write_report
     from retina.study.results.sharing import copy_to_share
+    from retina.study.results.store import read_results
 
-    if out is not None:
-        copy_to_share(folder, out)
-    typer.echo(f"Report: {write_report(out or folder, gallery=gallery)}")
+    with guarded(out or folder, lambda: read_results(folder)):
+        if out is not None:
+            copy_to_share(folder, out)
+        typer.echo(f"Report: {write_report(out or folder, gallery=gallery)}")

@@ -1,5 +1,6 @@
 """`retina run`."""
 
+import retina
 from retina.cli import options, studies
 
 
@@ -14,11 +15,5 @@ def command(
 
     If it is interrupted, run the same command again to carry on.
     """
-    from retina.study.config.schema import load_config
-
-    study = load_config(config)  # before the slow imports, so that a typing slip is answered at once
-
-    from retina.study.run import run_study
-
     with studies.resumable():
-        studies.present(run_study(study, out, data, jobs, scheduler), out)
+        studies.present(retina.run(config, data, out, jobs=jobs, scheduler=scheduler))

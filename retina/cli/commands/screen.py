@@ -38,19 +38,19 @@ def command(
 
     If it is interrupted, run the same command again to carry on.
     """
-    from retina.screening.report import summary_lines, write_report
+    from retina.model.file import ModelFile
+    from retina.screening.report import summary_lines
     from retina.screening.run import screen_files
 
     with studies.resumable():
         summary = screen_files(
             paths,
             out,
-            model=model,
+            ModelFile.read(model),
             jobs=jobs,
             scheduler=scheduler,
             pseudonymised=pseudonymise,
             key=key,
-            draw_page=write_report,
         )
     text = "\n".join(summary_lines(summary, out))
     if not summary.statuses["scored"]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import retina
 from retina.cli import options, studies
 
 
@@ -20,11 +21,8 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Train one model on all of a config's images, for `retina screen` and `retina evaluate`."""
-    from retina.study.config.schema import load_config
-    from retina.study.train import train_model
-
     with studies.resumable():
-        model = train_model(load_config(config), out, data, arm, jobs, scheduler)
+        model = retina.train(config, arm, data, out=out, jobs=jobs, scheduler=scheduler)
     typer.echo(model.training.sentence())
     if model.training.left_out:
         typer.echo(f"Left out by the config, as ungradable or as listed twice: {model.training.left_out}.")

@@ -21,6 +21,8 @@ _RADII = np.linspace(0.12, 0.76, _RINGS)  # of the field's; many cameras clip th
 _SKETCH_HARMONICS = 24
 _CANDIDATES = 4
 _BLOCK = 256
+_PRINT_HARMONICS = slice(2, 50)
+_SAME_PRINT = 0.17  # the prints of different eyes correlate by 0 ± 0.026
 
 
 def vessel_signature(pixels: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Signature:
@@ -79,6 +81,34 @@ def similar_pairs(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]:
             nearest = np.argpartition(row[:later], min(_CANDIDATES, later) - 1)[:_CANDIDATES]
             scores = similarity(signatures[later], np.array([signatures[at] for at in nearest]))
             yield from ((int(earlier), later) for earlier in nearest[scores >= SAME_PHOTOGRAPH])
+
+
+def vessel_print(signature: Signature) -> NDArray[np.uint8]:
+    """192 bytes by which a model knows a training image again. No picture can be made from them.
+
+    Each bit says whether one harmonic of one ring is stronger than its neighbours. Phases are dropped.
+    """
+    return np.packbits(_excess(signature) > 0)
+
+
+def have_prints(signatures: Sequence[Signature], prints: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Which signatures are of a photograph among `prints`."""
+    excesses = _unit_length(np.array([_excess(signature) for signature in signatures]))
+    best = np.zeros(len(signatures))
+    for start in range(0, len(prints), _BLOCK):
+        known = _unit_length(np.unpackbits(prints[start : start + _BLOCK], axis=1).astype(np.float32))
+        best = np.maximum(best, (excesses @ known.T).max(axis=1))
+    return best >= _SAME_PRINT
+
+
+def _excess(signature: Signature) -> NDArray[np.float32]:
+    strengths = np.abs(_spectrum(signature)[:, _PRINT_HARMONICS]).astype(np.float32)
+    return (strengths / (cv2.blur(strengths, (9, 1)) + 1e-6) - 1).ravel()
+
+
+def _unit_length(rows: np.ndarray) -> np.ndarray:
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-6)
 
 
 def _spectrum(signatures: Signature) -> NDArray[np.complexfloating]:

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from retina._parallel.progress import Progress
 from retina._parallel.workers import Workers
 from retina.data.check.fingerprints import Fingerprint, copy_groups, fingerprint_files
 from retina.data.folds import patient_groups
 from retina.data.manifest import combine, inspect_manifest, manifest_names, names_patient
+from retina.imaging.eye import ERROR
 
 _FEWEST_TO_COUNT = 5  # images of one value; a size that occurs once would "predict" its class perfectly
 
@@ -62,17 +62,17 @@ def check(
     frame, joined = combine(
         [(path, each.kept) for path, each in inspected], patient_chosen=names_patient(columns or {})
     )
-    files = [file for file in frame["file"] if file]
-    with Workers(jobs, scheduler) as workers, Progress("Reading images", len(files)) as progress:
-        read = iter(fingerprint_files(files, workers, progress.advance))
-    fingerprints = [next(read) if file else Fingerprint("", "unreadable") for file in frame["file"]]
+    with Workers(jobs, scheduler) as workers:
+        found = fingerprint_files(frame["file"], workers)
+    fingerprints = [found.get(file, Fingerprint("", ERROR)) for file in frame["file"]]
+    statuses = [each.status if each.was_read else "unreadable" for each in fingerprints]
 
     copies = copy_groups(fingerprints)
     has_copy = np.bincount(copies)[copies] > 1
     copy_set = np.full(len(frame), "", dtype=object)
     copy_set[has_copy] = (pd.factorize(copies[has_copy])[0] + 1).astype(str)
     images = frame[["path", "label", "patient", "source"]].assign(
-        status=np.where(frame["file"] == "", "missing", [each.status for each in fingerprints]),
+        status=np.where(frame["file"] == "", "missing", statuses),
         reason=[each.reason for each in fingerprints],
         size=["{}x{}".format(*each.size) if each.size else "" for each in fingerprints],
         sha256=[each.sha256 for each in fingerprints],

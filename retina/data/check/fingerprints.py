@@ -1,72 +1,54 @@
 """What is known of each image before any study: whether it can be used, and which others are copies of it."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from retina._parallel.progress import Progress
 from retina._parallel.workers import Crashed, Workers
 from retina.data.check.copies import Signature, similar_pairs, vessel_signature
 from retina.data.groups import connected, same_value_pairs
-from retina.imaging.errors import ImageError, Ungradable
-from retina.imaging.field import Field
-from retina.imaging.load import load_field, read_image_bytes
-from retina.imaging.quality import ungradable_reason
+from retina.imaging.eye import OK, TIMEOUT_SECONDS, UNGRADABLE, Eye, crashed, read_eye
 
 
-@dataclass(frozen=True, eq=False)
-class Fingerprint:
-    sha256: str  # blank if the file was not read
-    status: Literal["ok", "ungradable", "unreadable"]
+class Fingerprint(NamedTuple):
+    """What is kept of an `Eye` once its pixels are let go."""
+
+    sha256: str
+    status: str
     reason: str = ""
-    size: tuple[int, int] | None = None  # width, height
+    size: Sequence[int] | None = None  # width, height
     signature: Signature | None = None
 
+    @classmethod
+    def of(cls, eye: Eye) -> "Fingerprint":
+        if (field := eye.field) is None:
+            return cls(eye.sha256, eye.status, eye.reason)
+        signature = vessel_signature(field.pixels, field.mask)
+        return cls(eye.sha256, eye.status, eye.reason, field.original_size, signature)
 
-def signature(field: Field) -> Signature:
-    return vessel_signature(field.pixels, field.mask)
-
-
-def examine(file: Path | str, size: int = 512) -> tuple[Fingerprint, Field | None]:
-    """A file's fingerprint with its field, for callers that would otherwise decode it again."""
-    sha256 = ""
-    try:
-        content = read_image_bytes(Path(file))
-        sha256 = hashlib.sha256(content).hexdigest()
-        field = load_field(content, size)
-    except ImageError as error:
-        return Fingerprint(
-            sha256, "ungradable" if isinstance(error, Ungradable) else "unreadable", error.reason
-        ), None
-    if reason := ungradable_reason(field):
-        return Fingerprint(sha256, "ungradable", reason, field.original_size, signature(field)), field
-    return Fingerprint(sha256, "ok", "", field.original_size, signature(field)), field
+    @property
+    def was_read(self) -> bool:
+        return self.status in (OK, UNGRADABLE)
 
 
 def fingerprint(file: Path | str) -> Fingerprint:
-    return examine(file)[0]
-
-
-def unreadable_if_crashed(outcome: Fingerprint | Crashed) -> Fingerprint:
-    return Fingerprint("", "unreadable", outcome.reason) if isinstance(outcome, Crashed) else outcome
+    return Fingerprint.of(read_eye(Path(file)))
 
 
 def fingerprint_files(
-    files: Sequence[Path | str], workers: Workers, advance: Callable[[int], object] | None = None
-) -> list[Fingerprint]:
-    """Fingerprints in the order of `files`. `advance` is told how many more are done."""
-    listings = Counter(files)
-    found = {}
-    for file, outcome in workers.map(fingerprint, listings):
-        found[file] = unreadable_if_crashed(outcome)
-        if advance:
-            advance(listings[file])
-    return [found[file] for file in files]
+    files: Iterable[str], workers: Workers, examine: Callable[[str], Fingerprint] = fingerprint
+) -> dict[str, Fingerprint]:
+    """By file. Blank names are passed over."""
+    distinct, found = [file for file in dict.fromkeys(files) if file], {}
+    with Progress("Reading images", len(distinct)) as progress:
+        for file, outcome in workers.map(examine, distinct, timeout=TIMEOUT_SECONDS):
+            found[file] = Fingerprint.of(crashed(outcome.reason)) if isinstance(outcome, Crashed) else outcome
+            progress.advance()
+    return found
 
 
 def copy_groups(fingerprints: Sequence[Fingerprint]) -> NDArray[np.intp]:

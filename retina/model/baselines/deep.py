@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,6 @@ from retina.errors import RetinaError
 
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
-
-
-def require_extra(method: str, *modules: str) -> None:
-    if missing := [module for module in modules if find_spec(module) is None]:
-        raise RetinaError(
-            f'The method "{method}" needs {" and ".join(missing)}, which this installation lacks. '
-            'Install the "deep" extra (in the project\'s folder: pip install ".[deep]"), '
-            "or leave that method out."
-        )
 
 
 @contextmanager

@@ -1,38 +1,31 @@
 """The baseline of frozen DINOv2 features, under the same classifier as the dictionary method."""
 
-from __future__ import annotations
-
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
 
+from retina.imaging.field import Field
 from retina.model.baselines.deep import (
     as_tensor,
     fast_precision,
     normalised,
     pretrained,
-    require_extra,
     torch_threads,
 )
 from retina.model.baselines.whole_image import WholeImageMethod
-
-if TYPE_CHECKING:
-    from retina.imaging.field import Field
 
 WEIGHTS = "facebook/dinov2-small"
 SIDE = 448
 
 
 class Dinov2(WholeImageMethod):
+    libraries = ("torch", "transformers")
     features = (
         f"Frozen {WEIGHTS} features were taken at {SIDE} px: the class token, and the mean and maximum of "
         "the patch tokens."
     )
-
-    def check_available(self) -> None:
-        require_extra("dinov2", "torch", "transformers")
 
     def vector(self, field: Field) -> np.ndarray:
         import torch

@@ -1,26 +1,21 @@
 """The baseline of a ResNet-18, pretrained on ImageNet and fine-tuned on the whole field."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from retina.imaging.field import Field
 from retina.model.assessment import Assessment
 from retina.model.baselines.deep import (
     as_tensor,
     fast_precision,
     normalised,
     pretrained,
-    require_extra,
     torch_threads,
 )
 from retina.model.baselines.settings import ResNetSettings
 from retina.model.method import Method, Predictor, State, Training
-
-if TYPE_CHECKING:
-    from retina.imaging.field import Field
 
 WEIGHTS = "resnet18.a1_in1k"
 _GAIN = 0.2
@@ -28,8 +23,8 @@ _CHANNEL_GAIN = 0.1
 
 
 class ResNet(Method[ResNetSettings]):
-    def check_available(self) -> None:
-        require_extra("resnet18", "torch", "timm")
+    cost = 2000.0
+    libraries = ("torch", "timm")
 
     def preparation(self) -> None:
         return None

@@ -24,3 +24,6 @@ class ResNetSettings(Options):
         le=256,
         description="Threads for each fold. Results depend on it, so `--jobs` never sets it.",
     )
+
+
+BLIND = WholeImageSettings(method="blind")

@@ -1,22 +1,18 @@
 """Methods that turn the whole field into one vector with nothing learned, and classify that."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from retina.features.describe import describe
 from retina.features.settings import DESCRIPTORS
+from retina.imaging.field import Field
 from retina.model.assessment import Assessment
 from retina.model.baselines.settings import WholeImageSettings
 from retina.model.classifier.scoring import Classifier
 from retina.model.method import Example, Method, Predictor, State, Training
-
-if TYPE_CHECKING:
-    from retina.imaging.field import Field
 
 
 class WholeImageMethod(Method[WholeImageSettings]):
@@ -49,6 +45,7 @@ class WholeImageMethod(Method[WholeImageSettings]):
 class LesionBlind(WholeImageMethod):
     """Sees the camera but no lesion: what it scores is what a shortcut is worth."""
 
+    is_blind = True
     features = "Each image was reduced to a tiny thumbnail, the shape of its field and its size in pixels."
 
     def vector(self, field: Field) -> np.ndarray:

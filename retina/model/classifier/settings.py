@@ -39,16 +39,17 @@ class ClassifierSettings(Options):
         description="Folds of the training set on which C and the calibration are chosen.",
     )
 
+    chosen_by = "classifier"
     only_for: ClassVar = {
         "c_values": LINEAR_CLASSIFIERS,
         "class_atoms": ("metaface", "incoherent", "fddl", "dksvd"),
     }
 
     def describe(self) -> str:
-        linear = self.classifier in LINEAR_CLASSIFIERS
+        name, calibration = _CLASSIFIERS[self.classifier], "Probabilities"
+        if self.classifier in LINEAR_CLASSIFIERS:
+            name, calibration = f"{name}, with balanced classes", "C was chosen, and probabilities"
         return (
-            f"The classifier was {_CLASSIFIERS[self.classifier]}{', with balanced classes' * linear}. "
-            f"{'C was chosen, and probabilities' if linear else 'Probabilities'} were calibrated for equal "
-            f"prevalence, by {self.inner_folds}-fold cross-validation grouped by patient "
-            "within the training set."
+            f"The classifier was {name}. {calibration} were calibrated for equal prevalence, by "
+            f"{self.inner_folds}-fold cross-validation grouped by patient within the training set."
         )

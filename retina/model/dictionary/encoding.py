@@ -1,6 +1,7 @@
 """From descriptors to a pooled vector with what was learned: reduce, code, pool. Plain arrays only."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,10 +11,61 @@ from retina.core.autoencoder_layers import encode
 from retina.core.coder import unit_rows
 from retina.core.pooling import pool
 from retina.core.products import pack, products
-from retina.model.dictionary.settings import CoderSettings, PoolingSettings
+from retina.features.describe import describe, sample
+from retina.features.descriptors import Descriptors
+from retina.features.settings import AnySettings
+from retina.imaging.field import Field
+from retina.model.dictionary.settings import CoderSettings, PoolingSettings, SetSettings
 from retina.model.method import State
 
 ACTIVATION = "tanh"
+
+
+class Coded(NamedTuple):
+    """One descriptor set at one scale."""
+
+    name: str
+    codes: csr_array
+    positions: np.ndarray
+    pooling: PoolingSettings
+
+
+class Encoder:
+    """From a field to its codes, with a codebook: a reduction and a vocabulary for each scale."""
+
+    def __init__(self, codebook: State, settings: SetSettings) -> None:
+        self.settings = settings
+        self.reducers = [Reducer(scale) for scale in codebook["reductions"]]
+        self._coders = [make_coder(scale, settings.coder) for scale in codebook["vocabularies"]]
+        name, scales = settings.descriptor.descriptor, getattr(settings.descriptor, "scales", ())
+        self._names = [f"{name}@{scale:g}" for scale in scales] if len(scales) > 1 else [name]
+
+    def __call__(self, field: Field) -> list[Coded]:
+        return self.code(self.reduce(describe(field, self.settings.descriptor)))
+
+    def vector(self, field: Field) -> np.ndarray:
+        return pooled_scales(self(field), self.settings.pooling)
+
+    def reduce(self, described: list[Descriptors]) -> list[Descriptors]:
+        return [
+            Descriptors(reducer(scale.values), scale.positions)
+            for reducer, scale in zip(self.reducers, described, strict=True)
+        ]
+
+    def code(self, reduced: list[Descriptors]) -> list[Coded]:
+        return [
+            Coded(name, coder(scale.values), scale.positions, self.settings.pooling)
+            for name, coder, scale in zip(self._names, self._coders, reduced, strict=True)
+        ]
+
+
+def draw_samples(field: Field, descriptor: AnySettings, count: int, seed: int) -> list[np.ndarray]:
+    """Up to `count` descriptors of each scale, to learn from."""
+    return [scale.values for scale in sample(field, descriptor, count, np.random.default_rng(seed))]
+
+
+def pooled_scales(coded: list[Coded], settings: PoolingSettings) -> np.ndarray:
+    return np.concatenate([pooled(scale.codes, scale.positions, settings) for scale in coded])
 
 
 class Reducer:

@@ -1,32 +1,21 @@
 """Tracing a linear classifier's score back through the pooling to places and atoms."""
 
-from __future__ import annotations
-
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from heapq import nlargest
 
 import cv2
 import numpy as np
-from scipy.sparse import csr_array
 
 from retina.core.pooling import partitions
+from retina.imaging.field import Field
 from retina.model.assessment import Spot
 from retina.model.classes import normal_class
-from retina.model.dictionary.settings import PoolingSettings
-
-if TYPE_CHECKING:
-    from retina.imaging.field import Field
+from retina.model.dictionary.encoding import Coded
 
 _CELLS = 48  # along the side of the field: about the size of a lesion
 _SPOTS_PER_CLASS = 6
 _ATOMS_PER_SPOT = 3
-
-
-class Coded(NamedTuple):
-    name: str
-    codes: csr_array
-    positions: np.ndarray
-    pooling: PoolingSettings
 
 
 def shares(part: Coded, effects: np.ndarray) -> np.ndarray:
@@ -65,7 +54,8 @@ def find_spots(
     wanted = [index for index, name in enumerate(classes) if name != normal_class(classes)]
     gains = np.hstack([shares(part, effect[wanted]) for part, effect in zip(coded, effects, strict=True)])
     places = np.vstack([np.repeat(part.positions, np.diff(part.codes.indptr), axis=0) for part in coded])
-    atoms = np.concatenate([part.codes.indices * len(coded) + index for index, part in enumerate(coded)])
+    parts = np.repeat(np.arange(len(coded)), [part.codes.nnz for part in coded])
+    atoms = np.concatenate([part.codes.indices for part in coded])
     x, y = np.minimum((places * _CELLS).astype(np.intp), _CELLS - 1).T
     cells = y * _CELLS + x
 
@@ -76,10 +66,11 @@ def find_spots(
         for cell in peaks[np.argsort(-heat.flat[peaks])[:_SPOTS_PER_CLASS]]:
             inside = np.flatnonzero(cells == cell)
             centre = np.average(places[inside], axis=0, weights=np.maximum(gain[inside], 0))
-            fired, which = np.unique(atoms[inside], return_inverse=True)
-            by_atom = np.bincount(which, gain[inside])
-            strongest = [fired[at] for at in np.argsort(-by_atom)[:_ATOMS_PER_SPOT] if by_atom[at] > 0]
-            names = tuple(f"{coded[atom % len(coded)].name}:{atom // len(coded)}" for atom in strongest)
+            by_atom: dict[str, float] = defaultdict(float)
+            for part, atom, added in zip(parts[inside], atoms[inside], gain[inside].tolist(), strict=True):
+                by_atom[f"{coded[part].name}:{atom}"] += added
+            strongest = nlargest(_ATOMS_PER_SPOT, by_atom, key=by_atom.__getitem__)
+            names = tuple(name for name in strongest if by_atom[name] > 0)
             left, top = field.to_original(centre).tolist()
             spots.append(Spot(classes[index], left, top, float(heat.flat[cell]), names))
     return tuple(sorted(spots, key=lambda spot: -spot.strength))

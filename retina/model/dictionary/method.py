@@ -1,42 +1,64 @@
 """The dictionary method: descriptors are coded with a vocabulary, pooled and classified.
 
 Bag of words is this method with k-means, hard assignment and average pooling. Its fit comes in two parts,
-because every image has to be coded in between: `workflows.coding` learns the codebooks and pools the
-images, sharing what it can among arms and folds, and `Dictionary.fit` then learns the classifier.
+because every image has to be coded in between: `stages` learns the codebooks and pools the images, sharing
+what it can among arms and folds, and `Dictionary.fit` then learns the classifier.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retina.features.describe import describe, draw_atom
+from retina.features.describe import draw_atom
 from retina.model.assessment import Assessment
 from retina.model.classifier.scoring import Classifier
-from retina.model.dictionary.encoding import Reducer, make_coder, pooled
-from retina.model.dictionary.evidence import Coded, find_spots
+from retina.model.dictionary.encoding import Encoder, pooled
+from retina.model.dictionary.evidence import find_spots
+from retina.model.dictionary.saved import borrow_codebook
 from retina.model.dictionary.settings import DictionarySettings
 from retina.model.dictionary.wording import describe_dictionary
-from retina.model.method import Example, Method, Predictor, State, Training
+from retina.model.method import Borrowed, Example, Method, Predictor, State, Training
 
 if TYPE_CHECKING:
     from retina.imaging.field import Field
+    from retina.model.cache import Cache
+    from retina.model.fits import Fit, SharedWork
 
 _MOST_PICTURES = 256
 
 
 class Dictionary(Method[DictionarySettings]):
-    """A codebook holds, for one descriptor set, `reductions` and `vocabularies`: one of each for a scale."""
-
     validates_itself = True
 
     def describe(self) -> str:
         return describe_dictionary(self.settings)
 
-    def preparation(self) -> None:
-        return None
+    @property
+    def dictionary_size(self) -> int | None:
+        vocabularies = [part.vocabulary for part in self.settings.sets]
+        sizes = {each.atoms for each in vocabularies if each.vocabulary != "haar"}
+        return sizes.pop() if len(sizes) == 1 else None
+
+    @staticmethod
+    def shared_work(fits: Sequence[Fit], cache: Cache) -> SharedWork:
+        from retina.model.dictionary.stages import SharedCoding
+
+        return SharedCoding(fits, cache)
+
+    def borrow(
+        self, locate: Callable[[str], Path], field_size: int
+    ) -> tuple[DictionarySettings, list[Borrowed]]:
+        sets, borrowed = list(self.settings.sets), []
+        for index, part in enumerate(sets):
+            if path := part.vocabulary.saved_model:
+                sets[index], codebook = borrow_codebook(part, locate(path), field_size)
+                borrowed.append(codebook)
+        return self.settings.model_copy(update={"sets": tuple(sets)}), borrowed
 
     def fit(self, training: Training) -> State:
         from sklearn.feature_extraction.text import TfidfTransformer
@@ -48,7 +70,7 @@ class Dictionary(Method[DictionarySettings]):
         classifier = fit_classifier(
             _weighted(vectors, idf), training, self.settings.classifier, standardise=idf is None
         )
-        return classifier | {"idf": idf, "codebooks": list(training.codebooks)}
+        return classifier | {"idf": idf, "codebooks": list(training.learned)}
 
     def restore(self, state: State, classes: tuple[str, ...]) -> DictionaryPredictor:
         return DictionaryPredictor(self.settings, state, classes)
@@ -56,31 +78,12 @@ class Dictionary(Method[DictionarySettings]):
 
 class DictionaryPredictor(Predictor):
     def __init__(self, settings: DictionarySettings, state: State, classes: tuple[str, ...]) -> None:
-        self._sets, self._codebooks, self._idf = settings.sets, state["codebooks"], state["idf"]
+        self._codebooks, self._idf = state["codebooks"], state["idf"]
         self._classifier = Classifier(state, classes)
-        self._steps = [
-            [
-                (Reducer(reduction), make_coder(vocabulary, settings.coder))
-                for reduction, vocabulary in zip(
-                    codebook["reductions"], codebook["vocabularies"], strict=True
-                )
-            ]
-            for settings, codebook in zip(self._sets, self._codebooks, strict=True)
-        ]
-
-    def code(self, field: Field) -> list[Coded]:
-        """The codes of each descriptor set at each scale, in the order of the feature vector."""
-        coded = []
-        for settings, steps in zip(self._sets, self._steps, strict=True):
-            scales = getattr(settings.descriptor, "scales", ())
-            for index, found in enumerate(describe(field, settings.descriptor)):
-                reduce, coder = steps[index]
-                name = settings.descriptor.descriptor + (f"@{scales[index]:g}" if len(scales) > 1 else "")
-                coded.append(Coded(name, coder(reduce(found.values)), found.positions, settings.pooling))
-        return coded
+        self._encoders = [Encoder(*pair) for pair in zip(self._codebooks, settings.sets, strict=True)]
 
     def assess(self, field: Field) -> Assessment:
-        coded = self.code(field)
+        coded = [scale for encoder in self._encoders for scale in encoder(field)]
         parts = [pooled(part.codes, part.positions, part.pooling) for part in coded]
         vector = _weighted(np.concatenate(parts), self._idf)
         assessment = self._classifier.assess(vector)
@@ -93,11 +96,11 @@ class DictionaryPredictor(Predictor):
         return self._classifier.assess(_weighted(example.prepared()["vector"], self._idf)).probabilities
 
     def atom_pictures(self) -> np.ndarray | None:
-        reducer, _ = self._steps[0][0]
-        atoms = reducer.restored(self._codebooks[0]["vocabularies"][0]["atoms"][:_MOST_PICTURES])
+        first = self._encoders[0]
+        atoms = first.reducers[0].restored(self._codebooks[0]["vocabularies"][0]["atoms"][:_MOST_PICTURES])
         if atoms is None:
             return None
-        return np.stack([draw_atom(atom, self._sets[0].descriptor) for atom in atoms])
+        return np.stack([draw_atom(atom, first.settings.descriptor) for atom in atoms])
 
 
 def _weighted(vectors: np.ndarray, idf: np.ndarray | None) -> np.ndarray:

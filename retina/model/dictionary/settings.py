@@ -32,6 +32,7 @@ Penalty = Annotated[
     float, Field(gt=0, le=10, description="The weight of the L1 penalty, for descriptors of mean length 1.")
 ]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+DEFAULT_DESCRIPTOR = "flattened"
 MAX_FEATURES = 100_000
 _AUTOENCODER_KEYS = ("noise", "sparsity", "contraction", "class_sparsity")
 
@@ -57,6 +58,7 @@ class ReductionSettings(Options):
     contraction: Fraction = Field(default=0.0, description="The autoencoder's contractive penalty.")
     class_sparsity: Fraction = Field(default=0.0, description="The autoencoder's class-wise l2,1 penalty.")
 
+    chosen_by = "reduction"
     only_for: ClassVar = dict.fromkeys(("layers", *_AUTOENCODER_KEYS), ("autoencoder",))
 
 
@@ -81,6 +83,7 @@ class VocabularySettings(Options):
         description="For `saved`: the model whose reduction and atoms are reused, relative to the config.",
     )
 
+    chosen_by = "vocabulary"
     only_for: ClassVar = {
         "nonzeros": ("ksvd", "minibatch_ksvd", "mod"),
         "penalty": ("online", "sparse_nmf", "unmixing"),
@@ -96,6 +99,7 @@ class CoderSettings(Options):
     nonzeros: Nonzeros = 3
     penalty: Penalty = 0.15
 
+    chosen_by = "coder"
     only_for: ClassVar = {"nonzeros": ("auto", "omp", "mp", "soft"), "penalty": ("lasso",)}
 
 

@@ -29,6 +29,7 @@ _WEAKEST_SHOWN = 0.15  # of the class's strongest spot
 class Supervised(Method[SupervisedSettings]):
     uses_lesion_masks = True
     validates_itself = True
+    cost = 50.0
 
     def describe(self) -> str:
         settings, sizes = self.settings, " then ".join(map(str, self.settings.layer_atoms))

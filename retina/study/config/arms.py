@@ -11,13 +11,11 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from retina.features.settings import DESCRIPTORS
-from retina.model.dictionary.settings import DictionarySettings, SetSettings
-from retina.model.methods import METHODS, settings_class
-from retina.study.config.text import ConfigError, keyed, nearest, refuse_unknown, validated
+from retina.model.dictionary.settings import DEFAULT_DESCRIPTOR, SetSettings
+from retina.model.methods import DEFAULT_METHOD, METHODS, settings_class
+from retina.study.config.text import ConfigError, as_typed, keyed, nearest, refuse_unknown, validated
 
 MAX_ARMS = 200
-DEFAULT_METHOD = "dictionary"
-DEFAULT_DESCRIPTOR = "flattened"
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,8 @@ def set_keys() -> dict[str, FieldInfo]:
 
 @cache
 def method_keys(method: str) -> dict[str, FieldInfo]:
-    return flat_keys(settings_class(method)) | (set_keys() if method == DEFAULT_METHOD else {})
+    keys = flat_keys(settings_class(method))
+    return keys | set_keys() if "sets" in keys else keys
 
 
 @cache
@@ -152,16 +151,28 @@ def _settings(flat: dict[str, Any], n_sets: int, place: str) -> BaseModel:
     method = _choice("method", flat.get("method", DEFAULT_METHOD), METHODS, place)
     model = settings_class(method)
     values = _nested(model, flat | {"method": method})
-    if model is DictionarySettings:
+    if "sets" in model.model_fields:
         values["sets"] = []
         for number in range(1, n_sets + 1):
             merged = flat | {
                 key.partition(".")[2]: v for key, v in flat.items() if key.startswith(f"{number}.")
             }
-            name = _choice("descriptor", merged.get("descriptor", DEFAULT_DESCRIPTOR), DESCRIPTORS, place)
-            descriptor = _nested(DESCRIPTORS[name], merged | {"descriptor": name})
-            values["sets"].append(_nested(SetSettings, merged) | {"descriptor": descriptor})
+            values["sets"].append(_set_values(merged, place))
     return validated(model, values, place)
+
+
+def one_set(table: Any, place: str) -> SetSettings:
+    """One descriptor set from its flat keys, with no sweep."""
+    flat = keyed(as_typed(table), place)
+    refuse_unknown(flat, set_keys(), place)
+    return validated(SetSettings, _set_values(flat, place), place)
+
+
+def _set_values(flat: dict[str, Any], place: str) -> dict[str, Any]:
+    name = _choice("descriptor", flat.get("descriptor", DEFAULT_DESCRIPTOR), DESCRIPTORS, place)
+    return _nested(SetSettings, flat) | {
+        "descriptor": _nested(DESCRIPTORS[name], flat | {"descriptor": name})
+    }
 
 
 def _nested(model: type[BaseModel], flat: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A study's config: its data, its protocol and its arms."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,10 +9,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from retina.errors import RetinaError
-from retina.model.baselines.settings import WholeImageSettings
+from retina.model.baselines.settings import BLIND
+from retina.model.methods import method_for
 from retina.model.options import Count, Listed, Options, Word
 from retina.study.config.arms import ArmSpec, arm_keys, expand_arms
-from retina.study.config.text import ConfigError, keyed, read_toml, refuse_unknown, validated
+from retina.study.config.text import ConfigError, as_typed, keyed, read_toml, refuse_unknown, validated
 from retina.study.results.record import Analysis
 
 AUDIT_ARM = "lesion-blind"
@@ -117,6 +119,14 @@ def load_config(path: Path | str) -> Config:
         raise RetinaError(f"{path}: {error}") from error
 
 
+def config_from(values: Mapping[str, Any]) -> Config:
+    """From a dict with a file's keys. Its paths are relative to the working folder."""
+    try:
+        return _config(Path("study"), keyed(as_typed(values), "the config"))
+    except ConfigError as error:
+        raise RetinaError(f"The config: {error}") from error
+
+
 def _config(path: Path, top: dict[str, Any]) -> Config:
     study_keys, data_keys = StudySettings.model_fields, DataSettings.model_fields
     homes = dict.fromkeys(arm_keys(), "under [defaults] or an arm's heading")
@@ -155,8 +165,8 @@ def _config(path: Path, top: dict[str, Any]) -> Config:
     arms = expand_arms(top.get("arms", {}), top.get("defaults", {}), homes)
     if not arms:
         raise ConfigError("there is no arm to run. Add one, such as a line that says [arms.ksvd].")
-    if study.audit and all(arm.settings.method != "blind" for arm in arms):
+    if study.audit and not any(method_for(arm.settings).is_blind for arm in arms):
         if any(arm.name == AUDIT_ARM for arm in arms):
             raise ConfigError(f"the name '{AUDIT_ARM}' is kept for the shortcut audit. Rename that arm.")
-        arms.append(ArmSpec(AUDIT_ARM, AUDIT_ARM, {}, WholeImageSettings(method="blind")))
+        arms.append(ArmSpec(AUDIT_ARM, AUDIT_ARM, {}, BLIND))
     return Config(path, study, tuple(data), tuple(arms), validated(Analysis, statistics, "[statistics]"))

@@ -1,6 +1,7 @@
 """Reading a config as people type it, and saying what is wrong in their terms."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -71,6 +72,17 @@ def _as_meant(token: re.Match[str]) -> str:
     if token["truth"]:
         return token[0].lower()
     return " " if token["space"] else token[0]
+
+
+def as_typed(value: Any) -> Any:
+    """Python's values as a TOML file would give them. A key whose value is None is left out."""
+    if isinstance(value, Mapping):
+        return {str(key): as_typed(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple | range):
+        return [as_typed(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value  # numpy's numbers and arrays
 
 
 def keyed(table: Any, place: str) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class AtomPicture:
     caption: str
     """Names the arm and the fold."""
     tiles: np.ndarray
-    """(n, height, width) or (n, height, width, 3). uint8 is shown as it is; floats are stretched."""
+    """(n, height, width, 3) uint8."""
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,6 @@ def _save(image: Image.Image, path: Path, **options: int) -> None:
 
 
 def _mosaic(tiles: np.ndarray) -> Image.Image:
-    if tiles.dtype != np.uint8:
-        flat = tiles.reshape(len(tiles), -1)
-        centred = flat - flat.mean(axis=1, keepdims=True)
-        peak = np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-12)
-        tiles = np.rint(127.5 * (1 + centred / peak)).astype(np.uint8).reshape(tiles.shape)
     shrink = max(1, max(tiles.shape[1:3]) / _LARGEST_TILE)
     height, width = (max(1, round(side / shrink)) for side in tiles.shape[1:3])
     across = math.ceil(math.sqrt(len(tiles)))

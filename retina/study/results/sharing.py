@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from retina._io.files import replacing
+from retina._io.guard import names_in
 from retina.errors import RetinaError
 from retina.evaluation import subgroups
 from retina.study.results import store
@@ -16,7 +17,7 @@ from retina.study.results.privacy import rare_folds, without_rare_values
 def copy_to_share(folder: Path, copy: Path) -> None:
     """Copy the results proper: neither the gallery nor anything that a run keeps in order to resume."""
     results = store.read_results(folder)
-    if copy.exists() and (copy.is_file() or any(copy.iterdir())):
+    if copy.is_file() or names_in(copy):
         raise RetinaError(f"{copy} is not empty, and nothing in it will be replaced. Give a new folder.")
     contents, record = results.contents, results.record
     cleaned: dict[str, pd.DataFrame] = {}

@@ -128,9 +128,13 @@ def read_results(folder: Path) -> Results:
             f"{file} is missing, damaged or was saved again by another program. Restore it, or repeat the "
             "command that made these results."
         ) from error
-    images = spreadsheet.read_csv(folder / IMAGES_FILE, text=_NAMES)
-    tables = {name: spreadsheet.read_csv(folder / path, _NAMES) for name, path in STATISTICS_FILES.items()}
+    images = read_table(folder / IMAGES_FILE)
+    tables = {name: read_table(folder / path) for name, path in STATISTICS_FILES.items()}
     return Results(folder, record, images, Statistics(**tables), contents)
+
+
+def read_table(file: Path) -> pd.DataFrame:
+    return spreadsheet.read_csv(file, _NAMES)
 
 
 def worst_errors(predictions: pd.DataFrame, record: Record, count: int = 12) -> pd.DataFrame:

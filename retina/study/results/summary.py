@@ -16,9 +16,16 @@ UNDEFINED = "undefined"
 
 @dataclass(frozen=True)
 class PrintedResults:
-    lines: list[str]
+    table: list[tuple[str, str, str]]
+    """With its header."""
+    notes: list[str]
     warning: str | None
     """What the shortcut audit found, if it fired."""
+
+    @property
+    def lines(self) -> list[str]:
+        width = max(len(row[0]) for row in self.table)
+        return [*(f"{name:{width}}  {accuracy:22}  {auc}" for name, accuracy, auc in self.table), *self.notes]
 
 
 def summarise(record: Record, metrics: pd.DataFrame, findings: Conclusions) -> PrintedResults:
@@ -31,15 +38,13 @@ def summarise(record: Record, metrics: pd.DataFrame, findings: Conclusions) -> P
         )
         for arm in record.arms
     ]
-    width = max(len(row[0]) for row in rows)
-    lines = [f"{name:{width}}  {accuracy:22}  {auc}" for name, accuracy, auc in rows]
-    lines.append("In brackets: 95% intervals from resampling patients.")
+    notes = ["In brackets: 95% intervals from resampling patients."]
     stages = Counter(row.stage for row in record.excluded)
     if stages:
-        lines.append(f"Images left out: {', '.join(f'{count} {stage}' for stage, count in stages.items())}.")
+        notes.append(f"Images left out: {', '.join(f'{count} {stage}' for stage, count in stages.items())}.")
     verdict = findings.audit
     return PrintedResults(
-        lines + data_caveats(record), verdict.message if verdict and verdict.fired else None
+        rows, notes + data_caveats(record), verdict.message if verdict and verdict.fired else None
     )
 
 

@@ -47,7 +47,9 @@ def swept(tmp_path_factory):
         model_labelled=["exudates"],
         excluded=[Exclusion(path="eyes/dark.jpg", label="drusen", stage="ungradable", reason="too dark")],
     )
-    atoms = AtomPicture("ksvd atoms=50", "From fold 0.", np.random.default_rng(0).normal(size=(50, 8, 8)))
+    atoms = AtomPicture(
+        "ksvd atoms=50", "From fold 0.", np.random.default_rng(0).integers(0, 256, (50, 8, 8, 3), np.uint8)
+    )
     pixels = np.full((64, 64, 3), 128, np.uint8)
     error = ErrorPicture("ksvd atoms=50", "eyes/3.jpg", "normal", "drusen", 0.9, pixels, [(0.25, 0.5)])
     assert write_results(out, *study, atoms=[atoms], errors=[error]).warning is None

@@ -1,31 +1,29 @@
-"""What `import retina` offers beside the core."""
+"""`retina screen` from Python."""
 
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterable
-from contextlib import nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retina._io import spreadsheet
+from retina._parallel.progress import quietly
+from retina.api.arguments import PathLike, as_path, optional_path, output_folder
+from retina.api.model import Model, file_of, with_blanks_missing
 from retina.errors import RetinaError
 from retina.screening.folder import RESULTS
-from retina.screening.report import write_report
 from retina.screening.run import screen_files
+from retina.screening.tables import TEXT_COLUMNS
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PathLike = str | os.PathLike[str]
 
 
 def screen(
     paths: PathLike | Iterable[PathLike],
     *,
     out: PathLike | None = None,
-    model: PathLike | None = None,
+    model: Model | PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     pseudonymise: bool = False,
@@ -40,29 +38,22 @@ def screen(
 
     Raises `retina.errors.RetinaError` for a wrong path, model or output folder, never for a bad image.
     """
-    inputs = [_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    is_one = isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
+    inputs = [as_path(path) for path in ([paths] if is_one else paths)]  # type: ignore[arg-type,union-attr]
     if not inputs:
         raise RetinaError("No paths were given. Give at least one file or folder.")
     if pseudonymise and out is None and key is None:
         raise RetinaError("The key to the pseudonyms would be lost. Give `out` or `key` as well.")
-    with tempfile.TemporaryDirectory(prefix="retina-") if out is None else nullcontext(out) as place:
-        folder = _path(place)
+    with quietly(quiet), output_folder(out) as folder:
         screen_files(
             inputs,
             folder,
-            model=None if model is None else _path(model),
+            file_of(model),
             jobs=jobs,
             scheduler=scheduler,
             pseudonymised=pseudonymise,
-            key=None if key is None else _path(key),
-            draw_page=None if out is None else write_report,
-            quiet=quiet,
+            key=optional_path(key),
+            page=out is not None,
         )
-        text = ["path", "status", "reason", "label", "review", "laterality", "copy_of", "thumbnail"]
-        results = spreadsheet.read_csv(folder / RESULTS, text)
-    results[text] = results[text].mask(results[text] == "")
+        results = with_blanks_missing(spreadsheet.read_csv(folder / RESULTS, TEXT_COLUMNS))
     return results.drop(columns="thumbnail") if out is None else results
-
-
-def _path(path: PathLike) -> Path:
-    return Path(path).expanduser()

@@ -1,0 +1,1 @@
+"""What `import retina` offers beside the core. The commands are thin layers over these."""

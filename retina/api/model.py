@@ -1,0 +1,94 @@
+"""A trained model, for use from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from retina.api.arguments import Image, PathLike, as_images, as_path, optional_path
+from retina.errors import RetinaError
+from retina.model.file import ModelFile
+from retina.screening.outcome import SCORED
+from retina.screening.tables import TEXT_COLUMNS, result_columns, result_row
+from retina.screening.worker import screen_one
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class Model:
+    """What `retina.load_model` and `retina.train` return.
+
+    Attributes
+    ----------
+    classes : tuple of str
+        In the order of the `p_<class>` columns.
+    training
+        What it was trained on: `counts` by source and class, and `sentence()`.
+    """
+
+    def __init__(self, file: ModelFile) -> None:
+        self.file = file
+        self.classes, self.training = file.load().classes, file.load().training
+
+    def __repr__(self) -> str:
+        return f"<retina model for {', '.join(self.classes)}. {self.training.sentence()}>"
+
+    def predict(self, images: Image | Iterable[Image]) -> pd.DataFrame:
+        """Label files or (height, width, 3) uint8 RGB arrays, by the same quality rules as a screening.
+
+        Returns a row for each image, in their order, with the columns of results.csv. An image that cannot
+        be read or graded has a `reason` and no `label`. An array's `path` is its position, as in "array 0".
+        This uses one core; `retina.screen` is faster on many files.
+        """
+        import pandas as pd
+
+        model, rows = self.file.load(), []
+        first_with: dict[str, str] = {}
+        for number, image in enumerate(as_images(images)):
+            name = str(image) if isinstance(image, Path) else f"array {number}"
+            eye, outcome = screen_one(image, model)
+            rows.append(result_row(name, outcome, self.classes))
+            if eye.sha256 and outcome.status == SCORED:
+                rows[-1]["copy_of"] = first_with.get(eye.sha256)
+                first_with.setdefault(eye.sha256, name)
+        table = pd.DataFrame(rows, columns=result_columns(self.classes))
+        numbers = table.columns.difference(TEXT_COLUMNS)
+        return with_blanks_missing(table.astype(dict.fromkeys(numbers, float)))
+
+    def plot(self, image: Image, ax: Axes | None = None) -> Axes:
+        """Draw one eye with its label and the evidence for it, on `ax` or a new figure. Returns the axis.
+
+        The axis is in pixels of the original, as evidence.csv is.
+        """
+        from retina.screening.drawing import draw_eye
+
+        source, *others = as_images(image)
+        eye, outcome = screen_one(source, self.file.load())
+        if others or eye.field is None:
+            raise RetinaError("Give one image at a time." if others else f"{_name(source)}: {eye.reason}")
+        return draw_eye(eye.field, outcome, self.classes, ax)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file. It may replace an older model, but no other kind of file."""
+        self.file.save(as_path(path))
+
+
+def load_model(path: PathLike | None = None) -> Model:
+    """Load a model that `retina train` or `Model.save` wrote; by default, the built-in one."""
+    return Model(file_of(path))
+
+
+def file_of(model: Model | PathLike | None) -> ModelFile:
+    return model.file if isinstance(model, Model) else ModelFile.read(optional_path(model))
+
+
+def with_blanks_missing(results: pd.DataFrame) -> pd.DataFrame:
+    results[TEXT_COLUMNS] = results[TEXT_COLUMNS].mask(results[TEXT_COLUMNS] == "")
+    return results
+
+
+def _name(source: object) -> str:
+    return str(source) if isinstance(source, Path) else "The array"

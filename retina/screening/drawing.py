@@ -1,0 +1,51 @@
+"""One screened eye on a matplotlib axis."""
+
+import textwrap
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from retina.imaging.field import Field
+from retina.model.classes import normal_class
+from retina.screening.outcome import REAL_PROBABILITY, SCORED, Outcome, review_flags
+
+# As on the screening page. None of the colours occurs in a fundus, and the rings stand clear of a lesion.
+_COLOURS = ("#35e0ff", "#7dff6b", "#ff8cf5", "#ffffff", "#8fa2ff")
+_RING_RADIUS = 0.028  # of the field's width
+
+
+def draw_eye(field: Field, outcome: Outcome, classes: Sequence[str], ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(6, 6), layout="constrained")[1]
+    left, top, width, height = field.box
+    ax.imshow(field.pixels, extent=(left, left + width, top + height, top))
+    ax.set_axis_off()
+    if outcome.status != SCORED:
+        ax.set_title(textwrap.fill(f"Ungradable. {outcome.reason}", 60), fontsize="small")
+        return ax
+
+    probability = dict(zip(classes, outcome.probabilities, strict=True))
+    lesions = [name for name in classes if name != normal_class(classes)]
+    legend = {}
+    for mark in outcome.evidence:
+        if mark.label == outcome.label or probability[mark.label] >= REAL_PROBABILITY:
+            colour = _COLOURS[lesions.index(mark.label) % len(_COLOURS)]
+            ring = Circle((mark.x, mark.y), _RING_RADIUS * width, fill=False, color=colour)
+            legend[f"evidence of {mark.label}"] = ax.add_patch(ring)
+    if legend:
+        ax.legend(legend.values(), legend, loc="lower right", facecolor="black", labelcolor="white")
+    flags = review_flags(classes, outcome.label, outcome.probabilities, outcome.unfamiliar)
+    title = f"{outcome.label} ({'; '.join(flags)})" if flags else outcome.label
+    shares = ", ".join(f"{name} {_percent(value)}" for name, value in probability.items())
+    ax.set_title(f"{title}\n{shares}", parse_math=False)
+    return ax
+
+
+def _percent(probability: float) -> str:
+    """Rounding must not claim certainty."""
+    if probability > 0.99:
+        return ">99%"
+    return "<1%" if probability < 0.01 else f"{probability:.0%}"

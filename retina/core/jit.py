@@ -1,7 +1,7 @@
 """`@kernel`: numba compilation with a disk cache that is safe to rely on.
 
-numba's own `cache=True` raises where nothing is writable and misses changes to a kernel called from
-another file. Its parallel mode aborts after a fork, so kernels only release the GIL and callers use threads.
+numba's own `cache=True` raises if its files are damaged or unwritable, and misses changes to a kernel called
+from another file. Its parallel mode aborts after a fork, so kernels only release the GIL; callers use threads.
 """
 
 import hashlib
@@ -9,6 +9,7 @@ import inspect
 import os
 import sys
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -28,18 +29,14 @@ def kernel(function: Callable | None = None, /, *, fastmath: bool = False, **opt
         return partial(kernel, fastmath=fastmath, **options)
     import numba
 
+    from retina.core.jit_cache import forgiving_cache
+
     compiled = numba.njit(
         function, nogil=True, error_model="numpy", fastmath=_REORDERING if fastmath else False, **options
     )
-    if (folder := cache_folder()) and hasattr(compiled, "enable_caching"):
-        # numba reads its cache folder when caching is enabled, so other libraries' kernels are unaffected.
-        settings: Any = numba.config
-        usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder / _stamp(_sources(function)))
-        try:
-            with suppress(RuntimeError):  # A function typed at a prompt has no file to be cached by.
-                compiled.enable_caching()
-        finally:
-            settings.CACHE_DIR = usual
+    has_file = Path(inspect.getfile(function)).is_file()  # unlike a function typed at a prompt
+    if has_file and (folder := cache_folder()) and not numba.config.DISABLE_JIT:
+        compiled._cache = forgiving_cache(function, folder / _stamp(_sources(function)))
     return compiled
 
 
@@ -56,7 +53,10 @@ def cache_folder() -> Path | None:
     for parent in _candidate_folders():
         with suppress(OSError):
             (parent / name).mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=parent / name).close()
+            # Not `TemporaryFile`: on Windows it retries for hours in a read-only folder (CPython 66305).
+            probe = parent / name / f"probe-{uuid.uuid4().hex}"
+            probe.touch(exist_ok=False)
+            probe.unlink()
             return parent / name
     return None
 

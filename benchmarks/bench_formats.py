@@ -13,10 +13,10 @@ import pydicom
 from pydicom.encaps import get_frame
 
 from benchmarks.harness import Case, Side
+from benchmarks.image_files import FORMATS, eye
 from retina.imaging.field import Field, find_field
 from retina.imaging.load import load_field
 from retina.imaging.quality import ungradable_reason
-from tests.imaging.makers import EXACT, LOSSY, difference, eye
 
 SMALL, LARGE = 1111, 3650  # widths: 1 and 12 megapixels
 
@@ -57,7 +57,7 @@ def judged_field(data: bytes) -> tuple[Field, str | None]:
 def check_field(expected: Field, output: tuple[Field, str | None]) -> None:
     field, reason = output
     assert reason is None, reason
-    assert difference(field.pixels, expected.pixels) < 3
+    assert cv2.absdiff(field.pixels, expected.pixels).mean() < 3
 
 
 def check_decoded(samples: Any) -> None:
@@ -72,7 +72,7 @@ def cases(quick: bool, scratch: Path) -> Iterator[Case]:
             rgb = eye(width)
             size = f"{rgb.size / 3e6:.0f} MP"
             for name, (floor_name, floor) in floors(width == LARGE).items():
-                data = bytes((EXACT | LOSSY)[name](rgb))
+                data = bytes(FORMATS[name](rgb))
                 sides = [
                     Side("retina", partial(judged_field, data)),
                     Side(f"decoding only: {floor_name}", partial(floor, data), check=check_decoded),

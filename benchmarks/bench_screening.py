@@ -19,9 +19,9 @@ import cv2
 import retina
 from benchmarks.bench_formats import LARGE, check_decoded, floors
 from benchmarks.harness import Case, Side, command
+from benchmarks.image_files import FORMATS, eye
 from retina._io.spreadsheet import read_rows
 from retina._parallel.workers import available_cores
-from tests.imaging.makers import EXACT, LOSSY, eye
 
 MODEL = os.environ.get("RETINA_MODEL")
 FLOOR_FILES = 20
@@ -115,7 +115,7 @@ def cases(quick: bool, scratch: Path) -> Iterator[Case]:
 
 def _cases(quick: bool, scratch: Path) -> Iterator[Case]:
     def encoded(kind: str, width: int = LARGE) -> list[bytes]:
-        return [bytes((EXACT | LOSSY)[kind](eye(width)))]
+        return [bytes(FORMATS[kind](eye(width)))]
 
     one = make_folder(scratch / "one", encoded("jpeg"), 1)
     start_up = Side("importing OpenCV and numba", import_libraries, check=check_exit)

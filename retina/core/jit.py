@@ -1,7 +1,8 @@
 """`@kernel`: numba compilation with a disk cache that is safe to rely on.
 
-numba's own `cache=True` raises if its files are damaged or unwritable, and misses changes to a kernel called
-from another file. Its parallel mode aborts after a fork, so kernels only release the GIL; callers use threads.
+numba's own `cache=True` raises if its files are damaged or unwritable, and misses changes to a kernel
+called from another file. Its parallel mode aborts after a fork, so kernels only release the GIL and
+callers use threads.
 """
 
 import hashlib

@@ -15,6 +15,10 @@ DICOM_DOCUMENT = "This DICOM file holds a report or measurements, not a photogra
 OCT = "This is an OCT scan. Only colour fundus photographs can be screened."
 OTHER_SCAN = "This is another kind of scan. Only colour fundus photographs can be screened."
 
+# Another kind of photograph, by its DICOM tags
+TAGGED_WIDE_FIELD = "This is a wide-field photograph. Only standard fields of up to 60° can be screened."
+TAGGED_TWO_COLOURS = "This picture was made with two colours only. Use a full-colour fundus photograph."
+
 # Unreadable
 MISSING = "The file was not found. Check its name, and that its drive is connected."
 NO_ACCESS = "The file could not be opened. Check that you may read it and that its drive is connected."

@@ -22,7 +22,7 @@ _LARGEST_HOLE = 0.03  # of the picture: a white optic disc or a dark macula, not
 _MOST_DISCS = 6
 _SURROUND_TOLERANCES = (6, 24)  # grey levels: for a dim eye, and for a surround that glows or is grainy
 _LEAST_WARMTH = 20  # grey levels of red over blue
-_LEAST_STEP = 10  # grey levels
+_LEAST_STEP = 6  # grey levels
 _SURE_ROUNDNESS = 0.5
 _CLEAR_EDGE = 0.3  # of the way round
 _CLIPPED_EDGE = 0.1  # a field that fills its frame shows an edge only in the corners
@@ -76,12 +76,16 @@ def _foregrounds(sketch: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _tidied(shown: np.ndarray) -> np.ndarray:
-    """The mask without text and without small holes."""
+    """The mask without text and without small, compact holes."""
     shown = cv2.morphologyEx(shown, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     contours, _ = cv2.findContours(shown, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     for contour in contours:
         # A hole's contour runs the other way round, which makes its area positive.
-        if 0 < cv2.contourArea(contour, oriented=True) < _LARGEST_HOLE * shown.size:
+        area = cv2.contourArea(contour, oriented=True)
+        if not 0 < area < _LARGEST_HOLE * shown.size:
+            continue
+        is_star = area < 0.7 * cv2.contourArea(cv2.convexHull(contour))  # as between four fields that touch
+        if not is_star:
             cv2.fillPoly(shown, [contour], 255)
     return shown
 

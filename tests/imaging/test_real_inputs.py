@@ -34,6 +34,19 @@ def test_every_awkward_input_has_its_expected_outcome(real_data):
             assert difference(field.pixels[both], reference.pixels[both]) < 2.5, path.name
 
 
+def test_files_made_after_bug_reports_have_their_expected_outcome(real_data):
+    photos = real_data.parent / "cases" / "photos"
+    reference = load_field(photos / "reference.png")
+    for row in rows(photos / "expected.csv"):
+        if row["path"] == "film_gate.jpg":  # a matter of finding the field, not of decoding
+            continue
+        path = photos / row["path"]
+        outcome = status(path)
+        assert outcome in row["status"].split(" or "), path.name
+        if outcome == "scored":
+            assert difference(load_field(path).pixels, reference.pixels) < 2.5, path.name
+
+
 def test_colour_cards_are_decoded_and_not_scored(real_data):
     cards = sorted((real_data.parent / "inputs" / "dicom_colour_cards").iterdir())
     bars = [(255, 0, 0), (255, 128, 128), (0, 255, 0), (128, 255, 128), (0, 0, 255), (128, 128, 255)]

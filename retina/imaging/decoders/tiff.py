@@ -8,15 +8,16 @@ from typing import BinaryIO
 
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from retina.imaging import reasons
 from retina.imaging.decoders.picture import Picture, on_black, to_8_bits
+from retina.imaging.decoders.previews import is_second_photograph
 from retina.imaging.errors import Unreadable
 from retina.imaging.limits import MAX_PIXELS
 
 _MOST_PAGES = 16
-_LARGEST_PREVIEW = 0.6  # of the first page's width
+_MOST_CHANNELS = 6
 
 # Without a handler, its remarks on odd tags would be printed over the progress bar.
 tifffile.logger().addHandler(logging.NullHandler())
@@ -24,11 +25,14 @@ tifffile.logger().addHandler(logging.NullHandler())
 
 def open_picture(stream: BinaryIO) -> Picture:
     page, *others = (page.aspage() for page in islice(tifffile.TiffFile(stream).pages, _MOST_PAGES))
-    picture = Picture(page.imagewidth, page.imagelength, lambda reduction: _decode(page))
-    if page.imagedepth > 1 or any(other.imagewidth > _LARGEST_PREVIEW * page.imagewidth for other in others):
+    picture = _picture(page)
+    pictures = (_picture(other) for other in others if not other.is_mask)
+    if (
+        page.imagedepth > 1
+        or _is_stack(page)
+        or any(is_second_photograph(other, picture) for other in pictures)
+    ):
         raise Unreadable(reasons.SEVERAL_PICTURES)
-    if page.samplesperpixel > 4 or page.bitspersample > 16 or prod(page.chunks) > 4 * MAX_PIXELS:
-        raise Unreadable(reasons.UNSUPPORTED)
     # tifffile would fill absent strips with black.
     strips, file_size = zip(page.dataoffsets, page.databytecounts, strict=True), stream.seek(0, io.SEEK_END)
     if len(page.dataoffsets) < prod(page.chunked) or not all(
@@ -36,6 +40,18 @@ def open_picture(stream: BinaryIO) -> Picture:
     ):
         raise Unreadable(reasons.DAMAGED)
     return picture.turned(page.tags.valueof("Orientation"))
+
+
+def _picture(page: tifffile.TiffPage) -> Picture:
+    picture = Picture(page.imagewidth, page.imagelength, lambda reduction: _decode(page))
+    if page.samplesperpixel > _MOST_CHANNELS or page.bitspersample > 16 or prod(page.chunks) > 4 * MAX_PIXELS:
+        raise Unreadable(reasons.UNSUPPORTED)
+    return picture
+
+
+def _is_stack(page: tifffile.TiffPage) -> bool:
+    """ImageJ may store further pictures behind the first page, with no pages of their own."""
+    return page.is_imagej and (page.parent.imagej_metadata or {}).get("images", 1) > 1
 
 
 def _decode(page: tifffile.TiffPage) -> np.ndarray:
@@ -49,7 +65,9 @@ def _decode(page: tifffile.TiffPage) -> np.ndarray:
         grey = to_8_bits(samples[..., 0], bits)
         return np.dstack([~grey if colours == PHOTOMETRIC.MINISWHITE else grey] * 3)
     if colours == PHOTOMETRIC.SEPARATED:
-        return on_black(~to_8_bits(samples, bits))  # inverted, black ink acts as opacity does
+        return on_black(~to_8_bits(samples[..., :4], bits))  # inverted, black ink acts as opacity does
     if colours == PHOTOMETRIC.RGB or (colours == PHOTOMETRIC.YCBCR and page.compression == COMPRESSION.JPEG):
-        return on_black(samples, bits)
+        # A fourth channel is opacity only if the file says so, and associated opacity is applied already.
+        has_opacity = page.extrasamples[:1] == (EXTRASAMPLE.UNASSALPHA,)
+        return on_black(np.ascontiguousarray(samples[..., : 4 if has_opacity else 3]), bits)
     raise Unreadable(reasons.UNSUPPORTED)

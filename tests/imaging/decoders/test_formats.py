@@ -9,26 +9,14 @@ import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from pydicom import uid
+from pydicom import Dataset, uid
 
+from benchmarks.image_files import PRIVATE, deep, dicom, eye, jpeg, lossless_jpeg, saved, tiff, ybr
 from retina.imaging import reasons
-from retina.imaging.errors import ImageError, NotAnImage, Unreadable
+from retina.imaging.errors import ImageError, NotAnImage, Ungradable, Unreadable
 from retina.imaging.limits import MAX_FILE_BYTES
 from retina.imaging.load import load_field, load_rgb
-from tests.imaging.makers import (
-    EXACT,
-    LOSSY,
-    PRIVATE,
-    deep,
-    dicom,
-    difference,
-    example,
-    eye,
-    jpeg,
-    lossless_jpeg,
-    saved,
-    ybr,
-)
+from tests.imaging.makers import EXACT, LOSSY, difference, example
 
 
 def refusal(source):
@@ -62,10 +50,13 @@ def test_exif_orientation_agrees_with_pillow(orientation, tmp_path):
         assert difference(load_rgb(tmp_path / "a.jpg"), np.array(ImageOps.exif_transpose(image))) < 1
 
 
-def test_transparent_parts_are_black():
+@pytest.mark.parametrize(
+    "write", [lambda rgba: saved(rgba, "PNG"), lambda rgba: tiff(rgba, extrasamples=["unassalpha"])]
+)
+def test_transparent_parts_are_black(write):
     opaque = eye()[..., :1] > 20
     rgba = np.dstack([np.where(opaque, eye(), 200), opaque * 255]).astype(np.uint8)
-    np.testing.assert_array_equal(load_rgb(saved(rgba, "PNG")), eye() * opaque)
+    np.testing.assert_array_equal(load_rgb(write(rgba)), eye() * opaque)
 
 
 @pytest.mark.parametrize("name", [name for name in EXACT | LOSSY if name != "tiff with preview"])
@@ -135,7 +126,7 @@ def test_a_cut_12_bit_frame_is_an_error():
         ({"ImageLaterality": "L"}, "left"),
         ({"Laterality": "R"}, "right"),
         ({"ImageLaterality": "R", "Laterality": "L"}, "right"),
-        ({"ImageLaterality": "B"}, None),
+        ({"ImageLaterality": "U"}, None),
         ({}, None),
     ],
 )
@@ -156,6 +147,19 @@ NO_PICTURE = {"PixelData": None, "Rows": None}
             NotAnImage,
             reasons.OCT,
         ),
+        (
+            {"SOPClassUID": uid.OphthalmicTomographyImageStorage, "SamplesPerPixel": 1},
+            NotAnImage,
+            reasons.OCT,
+        ),
+        ({"SOPClassUID": uid.OphthalmicTomographyImageStorage, "Modality": "OPT"}, NotAnImage, reasons.OCT),
+        ({"SOPClassUID": "1.2.840.10008.5.1.4.1.1.77.1.5.5"}, Ungradable, reasons.TAGGED_WIDE_FIELD),
+        ({"SOPClassUID": "1.2.840.10008.5.1.4.1.1.77.1.5.6"}, Ungradable, reasons.TAGGED_WIDE_FIELD),
+        ({"HorizontalFieldOfView": 133.0}, Ungradable, reasons.TAGGED_WIDE_FIELD),
+        ({"SamplesPerPixelUsed": 2}, Ungradable, reasons.TAGGED_TWO_COLOURS),
+        ({"ChannelDescriptionCodeSequence": [Dataset(), Dataset()]}, Ungradable, reasons.TAGGED_TWO_COLOURS),
+        ({"ImageLaterality": "B"}, Unreadable, reasons.SEVERAL_PICTURES),
+        ({"Laterality": ["R", "L"]}, Unreadable, reasons.SEVERAL_PICTURES),
         ({"Modality": "MR"}, NotAnImage, reasons.OTHER_SCAN),
         (NO_PICTURE, Unreadable, reasons.DAMAGED),
         ({"NumberOfFrames": 2}, Unreadable, reasons.SEVERAL_PICTURES),
@@ -168,11 +172,6 @@ NO_PICTURE = {"PixelData": None, "Rows": None}
 )
 def test_dicom_files_that_give_no_field(tags, kind, reason):
     assert refusal(dicom(eye(), **tags)) == (kind, reason)
-
-
-def test_a_tiff_of_several_photographs_is_refused():
-    data = saved(eye(), "TIFF", save_all=True, append_images=[Image.fromarray(eye())])
-    assert refusal(data) == (Unreadable, reasons.SEVERAL_PICTURES)
 
 
 @pytest.mark.parametrize(

@@ -32,11 +32,13 @@ def kernel(function: Callable | None = None, /, *, fastmath: bool = False, **opt
 
     from retina.core.jit_cache import forgiving_cache
 
-    compiled = numba.njit(
+    compiled: Any = numba.njit(
         function, nogil=True, error_model="numpy", fastmath=_REORDERING if fastmath else False, **options
     )
     has_file = Path(inspect.getfile(function)).is_file()  # unlike a function typed at a prompt
-    if has_file and (folder := cache_folder()) and not numba.config.DISABLE_JIT:
+    if (
+        has_file and (folder := cache_folder()) and compiled is not function
+    ):  # as it is with NUMBA_DISABLE_JIT
         compiled._cache = forgiving_cache(function, folder / _stamp(_sources(function)))
     return compiled
 

@@ -14,7 +14,7 @@ def forgiving_cache(function: Callable, folder: Path) -> Any:
     """A cache of `function` in `folder`, whose name must change whenever the sources do."""
 
     class Implementation(caching.CompileResultCacheImpl):
-        _locator_classes = [_Locator(folder)]  # noqa: RUF012
+        _locator_classes: Any = (_Locator(folder),)
 
     class Cache(caching.FunctionCache):
         _impl_class = Implementation

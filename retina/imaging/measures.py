@@ -1,4 +1,4 @@
-"""The few numbers that quality is judged by."""
+"""A field's colour and detail, place by place, and the few numbers that the whole of it is judged by."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -6,14 +6,27 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from retina.imaging.field import Field
-
-_SIDE = 256  # detail is measured at this size, where a thin vessel is a pixel wide
-_CELLS = 32  # on each side; statistics over cells are not swayed by the optic disc or one large lesion
+SIDE = 256  # detail is measured at this size, where a thin vessel is a pixel wide
+GRID = 64  # cells on each side
 _BLURS = ((5, 0.7), (9, 1.4), (19, 2.8))  # taps and sigma; their differences: fine, middle and coarse detail
 _SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32) / np.float32(np.sqrt(6))
 _NOISE_IN_FINE, _NOISE_IN_MIDDLE = 0.52, 0.079  # the shares of white noise's variance in those bands
 _DARK_OFFSET = 8  # grey levels; keeps contrast finite in shadows
+_SHADOW = 0.3  # of the brightness of the well-lit places
+_FEWEST_CELLS = 32
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Means over the cells of a GRID x GRID square. Detail is that of green, in squared grey levels."""
+
+    mask: np.ndarray  # uint8, 1 inside the field
+    colours: np.ndarray  # uint8 RGB, on a grid twice as fine
+    fine: np.ndarray
+    middle: np.ndarray  # vessel-sized
+    coarse: np.ndarray
+    grain: np.ndarray  # noise
+    skew: np.ndarray  # the cube of the middle band: positive at bright spots, negative at vessels
 
 
 @dataclass(frozen=True)
@@ -21,8 +34,7 @@ class Measures:
     red: float  # medians, 0 to 255
     green: float
     blue: float
-    shadows: float  # the lower quartile of green
-    highlights: float  # its upper quartile
+    highlights: float  # the upper quartile of green
     colourfulness: float  # the colour that brightness does not predict, in grey levels
     contrast: float  # of vessel-sized detail where there is most of it, in % of brightness
     contrast_in_levels: float  # the same in grey levels
@@ -33,37 +45,56 @@ class Measures:
     dark_lines: float  # the share of detail that is darker than its ground, as vessels are
 
 
-def measure(field: Field) -> Measures | None:
-    """Measure the inside of the field, away from its rim. None if there is hardly any."""
-    mask = cv2.resize(field.mask.astype(np.uint8), (2 * _CELLS, 2 * _CELLS), interpolation=cv2.INTER_LINEAR)
-    mask = cv2.erode(mask, np.ones((7, 7), np.uint8), borderValue=0)
-    inside = _cell_means(mask * np.float32(1)) == 1
-    if inside.sum() < _CELLS:
-        return None
-    side = min(_SIDE, len(field.pixels))
-    rgb = cv2.resize(field.pixels, (side, side), interpolation=cv2.INTER_AREA)
-    colours = _cell_means(rgb)[inside].astype(float)
-    ranked = np.sort(colours, axis=0)
-    median_red, median_green, median_blue = ranked[len(ranked) // 2].tolist()
-
+def summarise(pixels: np.ndarray, mask: np.ndarray) -> Cells:
+    """Reduce a field's pixels and mask to cells."""
+    rgb = _shrunk(pixels, min(SIDE, len(pixels)))
     green = cv2.extractChannel(rgb, 1).astype(np.float32)
     smooth = [green, *(cv2.GaussianBlur(green, (taps, taps), sigma) for taps, sigma in _BLURS)]
-    bands = [finer - coarser for finer, coarser in pairwise(smooth)]
-    fine, middle, coarse = (_cell_means(band * band)[inside] for band in bands)
+    fine, middle, coarse = (finer - coarser for finer, coarser in pairwise(smooth))
     # Vessels are straight at this scale and give no second difference across both axes at once; noise does.
     grain = cv2.sepFilter2D(green, -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
-    noise = _quantile(_cell_means(grain * grain)[inside], 0.5) + 1e-3
+    middle_squared = middle * middle
+    return Cells(
+        mask=cv2.resize(mask.view(np.uint8), (GRID, GRID), interpolation=cv2.INTER_LINEAR),
+        colours=_shrunk(rgb, 2 * GRID),
+        fine=_shrunk(fine * fine, GRID),
+        middle=_shrunk(middle_squared, GRID),
+        coarse=_shrunk(coarse * coarse, GRID),
+        grain=_shrunk(grain * grain, GRID),
+        skew=_shrunk(middle_squared * middle, GRID),
+    )
+
+
+def measure(cells: Cells) -> Measures | None:
+    """Measure the inside of the field, away from its rim and from shadows. None if there is hardly any."""
+    side = GRID // 2  # statistics over such cells are not swayed by the optic disc or one large lesion
+    inside = _shrunk(_eroded(cells.mask).astype(np.float32), side) == 1
+    if inside.sum() < _FEWEST_CELLS:
+        return None
+    colour_cells = _shrunk(cells.colours, side)
+    brightness = cv2.transform(cells.colours[::2, ::2], np.full((1, 3), 1 / 3))
+    lit = brightness >= _SHADOW * _quantile(brightness[::2, ::2][inside], 0.75)
+    unshaded = inside & (_shrunk(_eroded(lit.view(np.uint8)).astype(np.float32), side) == 1)
+    if unshaded.sum() >= _FEWEST_CELLS:
+        inside = unshaded
+
+    colours = colour_cells[inside].astype(float)
+    ranked = np.sort(colours, axis=0)
+    median_red, median_green, median_blue = ranked[len(ranked) // 2].tolist()
+    fine, middle, coarse, grain, skew = (
+        _shrunk(plane, side)[inside]
+        for plane in (cells.fine, cells.middle, cells.coarse, cells.grain, cells.skew)
+    )
+    noise = _quantile(grain, 0.5) + 1e-3
     fine = np.maximum(fine - _NOISE_IN_FINE * noise, 0)
     middle = np.maximum(middle - _NOISE_IN_MIDDLE * noise, 0)
 
     to_percent = (100 / (colours[:, 1] + _DARK_OFFSET)) ** 2
     detailed = np.argsort(middle * to_percent)[-len(middle) // 4 :]
-    skew = _cell_means(bands[1] * bands[1] * bands[1])[inside]
     return Measures(
         red=median_red,
         green=median_green,
         blue=median_blue,
-        shadows=float(ranked[len(ranked) // 4, 1]),
         highlights=float(ranked[3 * len(ranked) // 4, 1]),
         colourfulness=_colourfulness(colours),
         contrast=_quantile(middle * to_percent, 0.8) ** 0.5,
@@ -76,10 +107,15 @@ def measure(field: Field) -> Measures | None:
     )
 
 
-def _cell_means(image: np.ndarray) -> np.ndarray:
-    while len(image) > 2 * _CELLS and len(image) % (2 * _CELLS) == 0:  # OpenCV vectorises only halving
+def _eroded(mask: np.ndarray) -> np.ndarray:
+    """Without the cells into which an edge spreads false detail."""
+    return cv2.erode(mask, np.ones((7, 7), np.uint8), borderValue=0)
+
+
+def _shrunk(image: np.ndarray, side: int) -> np.ndarray:
+    while len(image) > 2 * side and len(image) % (2 * side) == 0:  # OpenCV vectorises only halving
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(image, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

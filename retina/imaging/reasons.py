@@ -37,8 +37,15 @@ TOO_MANY_BYTES = f"The file is over {MAX_FILE_BYTES // 10**6} MB. Export the pho
 
 # Ungradable
 NOT_A_FUNDUS = (
-    "This does not look like a colour fundus photograph with its round edge in view. "
-    "Check that the right picture was exported, uncropped."
+    "This does not look like a colour fundus photograph. Check that the right picture was exported."
+)
+WIDEFIELD = (
+    "This looks like an ultra-widefield picture or a montage, in which small lesions cannot be judged. "
+    "Use a single photograph of 30 to 60 degrees that shows the macula."
+)
+NO_ROUND_EDGE = (
+    "This model needs the round edge of the photograph to tell the size of a lesion, and too little of it "
+    "shows. Export the photograph uncropped, or use a model that scales by anatomy, such as the built-in one."
 )
 MONOCHROME = "The picture is monochrome (such as red-free or infrared). Use the colour photograph."
 TOO_SMALL = (
@@ -50,4 +57,24 @@ TOO_BRIGHT = "The photograph is too bright to judge. Lower the flash and take it
 BLURRED = (
     "The photograph is too blurred or hazy to show small lesions. Check the focus, clean the lens and "
     "take it again. If it stays hazy, the eye needs examining in person."
+)
+MACULA_OUT_OF_FRAME = (
+    "The macula was not found in the picture, or is cut by its edge. Take a photograph centred on the "
+    "macula, or export this one uncropped."
+)
+MACULA_IN_SHADOW = (
+    "The macula is in shadow. Let the pupil widen or dilate it, centre the camera and take the "
+    "photograph again."
+)
+MACULA_UNDER_GLARE = (
+    "Glare covers the macula. Clean the lens, check the camera's distance from the eye and take the "
+    "photograph again."
+)
+MACULA_SMEARED = (
+    "The macula is too smeared or hazy to show small lesions. Clean the lens, ask the patient to blink and "
+    "take the photograph again. If it stays hazy, the eye needs examining in person."
+)
+MACULA_IN_NOISE = (
+    "The macula is too grainy to show small lesions. Lower the camera's gain (ISO), raise the flash and "
+    "take the photograph again."
 )

@@ -75,6 +75,17 @@ def dust(rgb: np.ndarray, fovea: complex, span: float, rng: Generator) -> np.nda
     return _blend(rgb, pale, _enlarged(np.minimum(spots, 1), rgb) * lit(rgb))
 
 
+def reflex(rgb: np.ndarray, fovea: complex, span: float, rng: Generator) -> np.ndarray:
+    """The small bluish reflection of the flash in the front lens, sometimes in a dim halo."""
+    places = (_places(rgb, fovea, span) - complex(*rng.normal(0, 0.25, 2))) * _direction(rng)
+    radius = rng.uniform(0.03, 0.09)
+    halo = np.exp(-((np.abs(places - radius) / (3 * radius)) ** 2))
+    rgb = _blend(rgb, _affine(rgb, min(1, rng.uniform(0.6, 1.3)), 0), _enlarged(halo, rgb))
+    spot = np.exp(-(places.real**2 + (rng.uniform(1, 1.8) * places.imag) ** 2) / radius**2)
+    pale = _affine(rgb, 1, rng.uniform(15, 75) * rng.uniform((0.2, 0.7, 1), (0.8, 0.9, 1.2)))
+    return _blend(rgb, pale, _enlarged(spot, rgb) * lit(rgb))
+
+
 def grain(rgb: np.ndarray, span: float, sd: float, rng: Generator) -> np.ndarray:
     """Grey or coloured noise, fine or coarse, of `sd` grey levels in a field 512 pixels across."""
     channels = rng.choice([1, 3])

@@ -12,13 +12,16 @@ _PLACES = _STEPS + 1j * _STEPS[:, None]
 
 # The logarithm of what each multiplies red, green and blue by.
 _FRESH_BLOOD = (-0.2, -0.65, -0.35)
+_THIN_BLOOD = (-0.15, -0.42, -0.15)
 _DEEP_BLOOD = (-0.55, -0.45, -0.2)
 _PIGMENT = (-0.65, -0.55, -0.4)
 _OLD_BLOOD = (0.3, 0.45, 0.1)
 _FIBROUS = (0.3, 0.65, 0.6)
 _GREY = (0.0, 0.3, 0.3)
 _BARE_CHOROID = (0.3, 0.45, 0.35)
-_COLOURS = np.array([_FRESH_BLOOD, _DEEP_BLOOD, _PIGMENT, _OLD_BLOOD, _FIBROUS, _GREY, _BARE_CHOROID])
+_COLOURS = np.array(
+    [_FRESH_BLOOD, _THIN_BLOOD, _DEEP_BLOOD, _PIGMENT, _OLD_BLOOD, _FIBROUS, _GREY, _BARE_CHOROID]
+)
 
 
 def scar(rgb: np.ndarray, fovea: complex, span: float, rng: Generator) -> np.ndarray:

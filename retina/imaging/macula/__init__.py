@@ -1,0 +1,1 @@
+"""Whether the macula can be seen, and whether it is plainly abnormal."""

@@ -39,6 +39,7 @@ class Field:
     # The same square as decoded, if that is finer, and under twice as fine: (rows, columns, 3) uint8 RGB.
     # It is not masked, so it may hold burnt-in text, and must not be shown.
     detail: np.ndarray | None = None
+    spacing: tuple[float, float] | None = None  # an original pixel's (width, height) in mm, if the file says
 
     @property
     def diameter(self) -> float:

@@ -5,6 +5,7 @@ import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -44,13 +45,14 @@ def load_field(source: Source, size: int = 512, scaling: str = "edge") -> Field:
         needed = _reduction(survey.extent.min() * reduced_by, size)
         if needed < round(reduced_by):  # a small field in a large frame
             survey = survey_picture(_decode(picture, needed), scaling)
-        return cut_field(survey, size, (picture.width, picture.height), picture.laterality)
+        field = cut_field(survey, size, (picture.width, picture.height), picture.laterality)
+        return replace(field, spacing=picture.spacing)
 
 
-def load_rgb(source: Source) -> np.ndarray:
-    """The whole picture, upright and at full size, as (height, width, 3) uint8 RGB."""
+def load_rgb(source: Source, reduction: int = 1) -> np.ndarray:
+    """The whole picture, upright, as (height, width, 3) uint8 RGB. A decoder may shrink it by `reduction`."""
     with _naming(source):
-        return _decode(_open(source), 1)
+        return _decode(_open(source), reduction)
 
 
 def read_image_bytes(path: Path) -> bytes:

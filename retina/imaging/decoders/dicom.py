@@ -1,4 +1,4 @@
-"""DICOM. pydicom parses the header; nothing from it but the side of the eye is passed on.
+"""DICOM. pydicom parses the header; nothing from it but the side of the eye and the scale is passed on.
 
 Compressed frames go straight to one fixed decoder each, because what pydicom makes of them depends on the
 plug-ins that happen to be installed.
@@ -56,7 +56,15 @@ def open_picture(stream: BinaryIO) -> Picture:
         return rgb
 
     side = next((side for side in ("left", "right") if side in sides), None)
-    return Picture(dataset.Columns, dataset.Rows, decode, side)
+    return Picture(dataset.Columns, dataset.Rows, decode, side, _spacing(dataset))
+
+
+def _spacing(dataset: pydicom.Dataset) -> tuple[float, float] | None:
+    try:
+        between_rows, between_columns = map(float, dataset.PixelSpacing)
+    except (AttributeError, TypeError, ValueError):  # absent or malformed, which spoils nothing else
+        return None
+    return between_columns, between_rows
 
 
 def _sides(dataset: pydicom.Dataset) -> set[str]:

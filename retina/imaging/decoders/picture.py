@@ -31,6 +31,7 @@ class Picture:
     # times smaller, which only some formats can make cheaply.
     decode: Callable[[int], np.ndarray]
     laterality: str | None = None
+    spacing: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         check_size(self.width, self.height)

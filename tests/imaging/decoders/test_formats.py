@@ -134,6 +134,13 @@ def test_laterality_comes_from_the_header(tags, side):
     assert load_field(dicom(eye(), **tags)).laterality == side
 
 
+@pytest.mark.parametrize(
+    ("stated", "spacing"), [([0.02, 0.03], (0.03, 0.02)), (0.02, None), ("", None), (None, None)]
+)
+def test_pixel_spacing_comes_from_the_header_as_width_then_height(stated, spacing):
+    assert load_field(dicom(eye(), PixelSpacing=stated)).spacing == spacing
+
+
 NO_PICTURE = {"PixelData": None, "Rows": None}
 
 

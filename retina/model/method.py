@@ -81,7 +81,8 @@ class Method(ABC, Generic[SettingsT]):
     uses_lesion_masks: ClassVar[bool] = False
     """`prepare` gets the manifest's mask on the field, (size, size) bool, for images that have one."""
     validates_itself: ClassVar[bool] = False
-    """Its state has `chosen["validation_loss"]`, a balanced log loss on held-out training patients."""
+    """Its state has `chosen["validation_loss"]`, a balanced log loss on held-out training patients,
+    and their scores under `held_out`, from `held_out_state`."""
     is_blind: ClassVar[bool] = False
     """It cannot see a lesion, and serves the shortcut audit."""
     cost: ClassVar[float] = 1.0

@@ -17,6 +17,7 @@ from retina.errors import RetinaError
 from retina.imaging.field import Field
 from retina.model.assessment import Assessment
 from retina.model.file import ModelFile
+from retina.model.held_out import HeldOut
 from retina.model.method import Predictor, State
 from retina.model.methods import method_for, settings_class
 
@@ -82,6 +83,12 @@ class Model:
         return method.restore(self.state, self.classes)
 
     @cached_property
+    def held_out(self) -> HeldOut | None:
+        """None for models of release 0.1.0, and for fits that left no patients out."""
+        state = self.state.get("held_out")
+        return None if state is None else HeldOut.restore(state)
+
+    @cached_property
     def digest(self) -> str:
         """A hash of the content, the same before saving and after loading."""
         return digest_of(self.contents())
@@ -137,7 +144,7 @@ def read_model(content: bytes, name: str) -> Model:
             settings, contents["state"], header.classes, header.field_size, header.training, header.prints
         )
         model.digest = digest
-        model.predictor  # noqa: B018 (built now, so that a model that cannot be used fails here)
+        model.predictor, model.held_out  # noqa: B018 (built now, so that a model of no use fails here)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise RetinaError(
             f"{name}: this model's method or settings are not those of retina {retina.__version__}. "

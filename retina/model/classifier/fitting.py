@@ -13,6 +13,7 @@ from retina.model.classifier.dictionaries import fit_scorer
 from retina.model.classifier.scoring import dictionary_scores
 from retina.model.classifier.settings import LINEAR_CLASSIFIERS, ClassifierSettings
 from retina.model.familiarity import fit_familiarity
+from retina.model.held_out import held_out_state
 from retina.model.method import State, Training
 from retina.model.tuning import balanced_log_loss, calibrate, inner_folds
 
@@ -39,15 +40,16 @@ def fit_classifier(
     splits = inner_folds(labels, training.groups, settings.inner_folds, training.seed)
     held_out = labels[np.concatenate([validate for _, validate in splits])]
 
-    def calibrated(scores: list[np.ndarray]) -> tuple[float, np.ndarray, np.ndarray]:
+    def calibrated(scores: list[np.ndarray]) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
         stacked = np.vstack(scores)
         mixing, offset = calibrate(stacked, held_out)
-        return balanced_log_loss(stacked @ mixing.T + offset, held_out), mixing, offset
+        logits = stacked @ mixing.T + offset
+        return balanced_log_loss(logits, held_out), mixing, offset, logits
 
     state: State = {"mean": mean, "familiarity": fit_familiarity(vectors)}
     if settings.classifier not in LINEAR_CLASSIFIERS:
         scorers = [fit_scorer(features[fit], labels[fit], settings, training.seed) for fit, _ in splits]
-        loss, mixing, offset = calibrated(
+        loss, mixing, offset, logits = calibrated(
             [
                 dictionary_scores(scorer, features[rows])
                 for scorer, (_, rows) in zip(scorers, splits, strict=True)
@@ -59,6 +61,7 @@ def fit_classifier(
             "dictionary": scorer,
             "weights": mixing,
             "bias": offset,
+            "held_out": held_out_state(logits, splits, training),
             "chosen": {"validation_loss": loss},
         }
 
@@ -71,15 +74,16 @@ def fit_classifier(
             fits = [(fit_linear(fit, c), features[validate]) for fit, validate in splits]
             trials[c] = calibrated([rows @ weights.T + bias for (weights, bias), rows in fits])
             # Large values are by far the slowest to fit, so stop once the loss is clearly on its way up.
-            losses = [loss for loss, _, _ in trials.values()]
+            losses = [loss for loss, *_ in trials.values()]
             if len(losses) > 2 and losses[-1] > losses[-2] > losses[-3]:
                 break
         best = min(trials, key=lambda c: trials[c][0])
         weights, bias = fit_linear(np.arange(len(labels)), best)
-    loss, mixing, offset = trials[best]
+    loss, mixing, offset, logits = trials[best]
     return state | {
         "weights": mixing @ weights * gain,
         "bias": mixing @ bias + offset,
+        "held_out": held_out_state(logits, splits, training),
         "chosen": {"C": best, "validation_loss": loss},
     }
 

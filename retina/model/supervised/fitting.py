@@ -7,6 +7,7 @@ import numpy as np
 from retina.core.supervised import SupervisedDictionary
 from retina.model.classes import normal_class
 from retina.model.familiarity import fit_familiarity
+from retina.model.held_out import held_out_state
 from retina.model.method import State, Training
 from retina.model.supervised.bags import Variants, summary_of
 from retina.model.supervised.settings import SupervisedSettings
@@ -19,9 +20,8 @@ def fit_ensemble(training: Training, settings: SupervisedSettings) -> State:
     is_normal = np.array([name == normal_class(training.classes) for name in training.classes])[labels]
 
     members, held_out, rows = [], [], []
-    for number, (fit, validate) in enumerate(
-        inner_folds(labels, training.groups, settings.members, training.seed)
-    ):
+    splits = inner_folds(labels, training.groups, settings.members, training.seed)
+    for number, (fit, validate) in enumerate(splits):
         own = [views[row] for row in fit]
         learner = SupervisedDictionary(
             settings.layer_atoms, n_steps=settings.steps, random_state=(training.seed + number) % 2**32
@@ -54,6 +54,7 @@ def fit_ensemble(training: Training, settings: SupervisedSettings) -> State:
             for member in members
         ],
         "familiarity": fit_familiarity(np.stack([summary_of(image[0]["bag"]) for image in views])),
+        "held_out": held_out_state(scores[as_taken] @ mixing.T + bias, splits, training),
         "chosen": {
             "validation_loss": balanced_log_loss(scores[as_taken] @ mixing.T + bias, labels[row[as_taken]])
         },

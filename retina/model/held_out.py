@@ -1,0 +1,52 @@
+"""The scores that a model gave to training patients that it had left out: the record of its own errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from retina.model.method import State, Training
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A row for each photograph, as it was taken."""
+
+    probabilities: np.ndarray
+    """(n, n_classes), calibrated like the model's own."""
+    labels: np.ndarray
+    """(n,) indices into the model's classes."""
+    sources: np.ndarray
+    """(n,) strings: the manifest's `source`, which may be blank."""
+    patients: np.ndarray
+    """(n,) integers that say which photographs are of one person, and nothing else."""
+
+    @classmethod
+    def restore(cls, state: State) -> "HeldOut":
+        sources = np.array(state["source_names"], str)[state["sources"]]
+        return cls(state["probabilities"].astype(np.float64), state["labels"], sources, state["patients"])
+
+
+def held_out_state(
+    logits: np.ndarray, splits: Sequence[tuple[np.ndarray, np.ndarray]], training: Training
+) -> State | None:
+    """What a method keeps under `held_out` in its state. None if it was validated on patients that it fitted.
+
+    `logits` are calibrated, with a row for each validated row of `splits`, one split after another.
+    """
+    if any(np.isin(training.groups[validate], training.groups[fit]).any() for fit, validate in splits):
+        return None
+    rows = np.concatenate([validate for _, validate in splits])
+    probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)).astype(np.float32)
+    # The training order follows the images' hashes, which a model lists. Sorting by score cuts that link.
+    order = np.lexsort([training.labels[rows], *probabilities.T])
+    rows, groups = rows[order], training.groups[rows[order]].tolist()
+    numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
+    source_names, sources = np.unique(training.sources[rows], return_inverse=True)
+    return {
+        "probabilities": probabilities[order],
+        "labels": training.labels[rows].astype(np.int32),
+        "source_names": source_names.tolist(),
+        "sources": sources.astype(np.int32),
+        "patients": np.array([numbers[group] for group in groups], np.int32),
+    }

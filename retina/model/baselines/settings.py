@@ -15,7 +15,7 @@ class WholeImageSettings(Options):
 
 class ResNetSettings(Options):
     method: Literal["resnet18"] = "resnet18"
-    epochs: Count = Field(default=10, ge=1, le=1000, description="Passes over the training images.")
+    epochs: Count = Field(default=12, ge=1, le=1000, description="Passes over the training images.")
     batch_size: Count = Field(default=16, ge=2, le=256, description="Images in each step.")
     learning_rate: float = Field(default=1e-3, gt=0, le=1, description="The peak of the one-cycle schedule.")
     threads: Count = Field(

@@ -4,7 +4,7 @@
     python -m benchmarks.review predictions.csv [--arm NAME]
 
 A manifest is screened, so its images must not have been used to train the model. A study's predictions are
-held out already, but do not record which eyes were unlike the training images.
+held out already, but show only the flag for a close call.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from retina.errors import RetinaError
 from retina.model.classes import normal_class
 from retina.model.store import load_model
 from retina.screening.inputs import find_entries
-from retina.screening.outcome import BOTH_LESIONS, CLOSE_CALL, UNFAMILIAR, review_flags
+from retina.screening.outcome import CLOSE_CALL, FLAG_MEANINGS, SURE_PROBABILITY
 
 
 def classes_of(table: pd.DataFrame) -> list[str]:
@@ -33,9 +33,8 @@ def from_predictions(path: Path, arm: str | None) -> pd.DataFrame:
     if arm not in arms and (arm or len(arms) > 1):
         raise RetinaError(f"{path} has the arms {', '.join(arms)}. Choose one with --arm.")
     table = table[table["arm"] == (arm or arms[0])]
-    classes = classes_of(table)
-    rows = zip(table["predicted"], table[[f"p_{name}" for name in classes]].to_numpy(), strict=True)
-    return table.assign(review=["; ".join(review_flags(classes, *row)) for row in rows])
+    is_close = table.filter(regex="^p_").max(axis=1) < SURE_PROBABILITY
+    return table.assign(review=is_close.map({True: CLOSE_CALL, False: ""}))
 
 
 def from_manifest(path: Path, data: Path | None, model: Path | None, jobs: int | None) -> pd.DataFrame:
@@ -45,6 +44,7 @@ def from_manifest(path: Path, data: Path | None, model: Path | None, jobs: int |
     results = retina.screen(files, model=model, jobs=jobs).set_index("path")
     table = results.loc[[names[str(file)] for file in files]].reset_index()
     table = table.assign(predicted=table["label"], label=manifest["label"], review=table["review"].fillna(""))
+    table["predicted"] = table["predicted"].replace("other", "normal")  # no lesion was found
     scored = table["status"] == "scored"
     print(f"{(~scored).sum()} of {len(table)} images were not scored and are left out.\n")
     return table[scored]
@@ -58,7 +58,7 @@ def review_table(table: pd.DataFrame) -> pd.DataFrame:
     missed = ~right & (table["predicted"] == normal)
     doubt = table[[f"p_{name}" for name in classes]].max(axis=1).rank(method="first", pct=True)
     choices = {"nothing": pd.Series(False, table.index)}
-    choices |= {flag: table["review"].str.contains(flag) for flag in (CLOSE_CALL, BOTH_LESIONS, UNFAMILIAR)}
+    choices |= {flag: table["review"].str.contains(flag) for flag in FLAG_MEANINGS}
     choices["any flag"] = table["review"] != ""
     choices |= {f"least sure {share:.0%}": doubt <= share for share in (0.1, 0.2, 0.3, 0.5)}
     return pd.DataFrame(

@@ -28,15 +28,15 @@ def steadiness(model: Model, files: list[str]) -> pd.Series:
     kept = defaultdict(list)
     for file in files:
         rgb = load_rgb(Path(file))
-        label = model.assess(find_field(rgb, model.field_size)).label
+        label = model.assess(find_field(rgb, *model.framing)).label
         for name, change in CHANGES.items():
-            kept[name].append(model.assess(find_field(change(rgb), model.field_size)).label == label)
+            kept[name].append(model.assess(find_field(change(rgb), *model.framing)).label == label)
     return pd.DataFrame(kept).mean()
 
 
 def twins(model: Model, data: Path) -> str:
     pairs = [(file, data / "idrid" / file.name) for file in sorted((data / "full_size").glob("*.jpg"))]
-    labels = [{model.assess(load_field(file, model.field_size)).label for file in pair} for pair in pairs]
+    labels = [{model.assess(load_field(file, *model.framing)).label for file in pair} for pair in pairs]
     return f"{sum(len(found) == 1 for found in labels)} of {len(pairs)}"
 
 
@@ -44,7 +44,7 @@ def evidence_on_lesions(model: Model, rows: pd.DataFrame, data: Path) -> str:
     """Of the exudate images called exudates, those whose strongest such spot is on a marked one."""
     hits = []
     for row in rows[rows["label"] == "exudates"].itertuples():
-        field = load_field(Path(row.file), model.field_size)
+        field = load_field(Path(row.file), *model.framing)
         assessment = model.assess(field)
         if assessment.label == "exudates":
             y, x = np.nonzero(load_rgb(data / row.mask).any(axis=2))
@@ -57,7 +57,7 @@ def evidence_on_lesions(model: Model, rows: pd.DataFrame, data: Path) -> str:
 def other_findings(model: Model, rows: pd.DataFrame) -> pd.DataFrame:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows.itertuples():
-        field, count = load_field(Path(row.file), model.field_size), counts[row.published_finding]
+        field, count = load_field(Path(row.file), *model.framing), counts[row.published_finding]
         if ungradable_reason(field):
             count["ungradable"] += 1
             continue

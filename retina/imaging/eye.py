@@ -10,16 +10,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from retina.imaging.content import content_id
-from retina.imaging.errors import ImageError, NotAnImage, Ungradable
+from retina.imaging.errors import ImageError, NotAnImage, Ungradable, plain_memory_errors
 
 if TYPE_CHECKING:
     import numpy as np
 
     from retina.imaging.field import Field
+    from retina.imaging.quality import Quality
 
 OK, UNGRADABLE, SKIPPED, ERROR = "ok", "ungradable", "skipped", "error"
 # For one file. A worker's first also waits for compilation, on what may be a busy laptop.
 TIMEOUT_SECONDS = 300
+
+
+class Framing(NamedTuple):
+    """How a field is cut out. A model needs the framing that it was trained with."""
+
+    size: int = 512
+    scaling: str = "anatomy"
+
+
+USUAL_FRAMING = Framing()
 
 
 class Eye(NamedTuple):
@@ -30,22 +41,25 @@ class Eye(NamedTuple):
     """Blank for an array, and for a file that was not read."""
     field: Field | None = None
     """An ungradable picture has one too, unless it is blank."""
+    quality: Quality | None = None
+    """Given with the field."""
 
 
-def read_eye(source: Path | bytes | np.ndarray, size: int = 512) -> Eye:
+def read_eye(source: Path | bytes | np.ndarray, framing: Framing = USUAL_FRAMING) -> Eye:
     """Read an image, cut out its field and judge it. Whatever is wrong with the image is told, not raised."""
     from retina.imaging.load import load_field, read_image_bytes
-    from retina.imaging.quality import ungradable_reason
+    from retina.imaging.quality import judge
 
     sha256 = ""
     try:
         image = read_image_bytes(source) if isinstance(source, Path) else source
         sha256 = content_id(image) if isinstance(image, bytes) else ""
-        field = load_field(image, size)
-        reason = ungradable_reason(field)
+        field = load_field(image, *framing)
+        with plain_memory_errors():
+            quality = judge(field)
     except Exception as error:
         return failed(error)._replace(sha256=sha256)
-    return Eye(UNGRADABLE, reason, sha256, field) if reason else Eye(OK, "", sha256, field)
+    return Eye(UNGRADABLE if quality.reason else OK, quality.reason or "", sha256, field, quality)
 
 
 def failed(error: Exception) -> Eye:

@@ -70,7 +70,7 @@ class Survey:
         return self.window.extent if self.window else 2 * self.outline.radii
 
 
-def find_field(rgb: np.ndarray, size: int = 512, scaling: str = "edge") -> Field:
+def find_field(rgb: np.ndarray, size: int = 512, scaling: str = "anatomy") -> Field:
     """Cut the field out of a (height, width, 3) uint8 picture. Raises Ungradable if the picture is blank."""
     return cut_field(survey_picture(rgb, scaling), size, (rgb.shape[1], rgb.shape[0]))
 

@@ -1,4 +1,4 @@
-"""One file to one field: the only route by which studies and screening read images."""
+"""One file to one field: decode it, find the eye and cut it out."""
 
 import io
 import stat
@@ -28,7 +28,7 @@ _HEADER_MEMORY = 2**27  # bytes: ample to load a decoder and read a header
 _MEMORY_PER_PIXEL = 32  # bytes: JPEG 2000, the hungriest, holds each sample as 32 bits, twice
 
 
-def load_field(source: Source, size: int = 512, scaling: str = "edge") -> Field:
+def load_field(source: Source, size: int = 512, scaling: str = "anatomy") -> Field:
     """Cut the field of view, at `size` x `size` pixels, out of a file, its content or an RGB uint8 array.
 
     `scaling` is "edge" or "anatomy", as `Field` explains.

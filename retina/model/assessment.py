@@ -28,3 +28,5 @@ class Assessment:
     """Strongest first. Empty for a method that cannot point at places."""
     unfamiliar: bool = False
     """The eye is unlike those that the model was trained on."""
+    both_lesions: bool = False
+    """There is evidence for each of two lesions."""

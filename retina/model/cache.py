@@ -14,6 +14,7 @@ from retina._io.archive import digest_of, read_archive, write_archive
 from retina._io.guard import names_in
 from retina.errors import RetinaError
 from retina.imaging.anatomy.landmarks import Anatomy
+from retina.imaging.eye import Framing
 from retina.imaging.field import Field
 from retina.model.method import State
 
@@ -40,10 +41,10 @@ class Image(NamedTuple):
 @dataclass(frozen=True)
 class Cache:
     root: Path
-    field_size: int
+    framing: Framing
 
     def path(self, kind: str, *parts: object) -> Path:
-        return self.root / kind / key_of(retina.__version__, self.field_size, *parts)
+        return self.root / kind / key_of(retina.__version__, self.framing, *parts)
 
     def has(self, kind: str, *parts: object) -> bool:
         return self.path(kind, *parts).exists()
@@ -62,7 +63,7 @@ class Cache:
 
     def field(self, image: Image) -> Field:
         stored = self.read("fields", image.sha256)
-        stored["mask"] = np.unpackbits(stored["mask"], axis=1, count=self.field_size).view(bool)
+        stored["mask"] = np.unpackbits(stored["mask"], axis=1, count=self.framing.size).view(bool)
         stored["box"], stored["original_size"] = tuple(stored["box"]), tuple(stored["original_size"])
         if anatomy := stored.get("anatomy"):
             points = {name: tuple(anatomy[name]) for name in ("fovea", "disc") if anatomy[name]}

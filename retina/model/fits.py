@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import retina
+from retina.imaging.eye import Framing
 from retina.model.cache import Cache, Image, key_of
 from retina.model.method import State
 from retina.model.methods import method_for
@@ -35,7 +36,7 @@ class Fit:
     train: TrainingSet
     test: tuple[Image, ...]
     seed: int
-    field_size: int
+    framing: Framing
 
     @cached_property
     def key(self) -> str:
@@ -43,7 +44,7 @@ class Fit:
         settings = self.settings.model_dump(mode="json")
         test = [image.sha256 for image in self.test]
         return key_of(
-            settings, self.classes, self.train.key, test, self.seed, self.field_size, retina.__version__
+            settings, self.classes, self.train.key, test, self.seed, self.framing, retina.__version__
         )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from retina._io.archive import State
 from retina.errors import RetinaError
+from retina.imaging.eye import Framing
 from retina.model.assessment import Assessment
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ class Method(ABC, Generic[SettingsT]):
         """The number of atoms, for tables by size."""
         return None
 
-    def borrow(self, locate: Callable[[str], Path], field_size: int) -> tuple[SettingsT, list[Borrowed]]:
+    def borrow(self, locate: Callable[[str], Path], framing: Framing) -> tuple[SettingsT, list[Borrowed]]:
         """The settings with any saved models in them named by content, and the parts taken from those."""
         return self.settings, []
 

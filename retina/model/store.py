@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, InstanceOf
@@ -14,6 +14,7 @@ from pydantic import Field as Key
 import retina
 from retina._io.archive import DamagedArchive, digest_of, pack_archive, read_archive
 from retina.errors import RetinaError
+from retina.imaging.eye import Framing
 from retina.imaging.field import Field
 from retina.model.assessment import Assessment
 from retina.model.file import ModelFile
@@ -59,6 +60,7 @@ class TrainingSummary(BaseModel):
 class _Header(BaseModel):
     classes: tuple[str, ...] = Key(min_length=2)
     field_size: int = Key(ge=64, le=2048)
+    scaling: Literal["anatomy", "edge"] = "edge"  # format 1 knew no other
     training: TrainingSummary
     prints: InstanceOf[np.ndarray] | None = None
 
@@ -68,7 +70,7 @@ class Model:
     settings: Any
     state: State
     classes: tuple[str, ...]
-    field_size: int
+    framing: Framing
     training: TrainingSummary
     prints: np.ndarray | None = None
     """The `vessel_print` of each training image. Models of format 1 have none."""
@@ -98,7 +100,8 @@ class Model:
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "classes": self.classes,
-            "field_size": self.field_size,
+            "field_size": self.framing.size,
+            "scaling": self.framing.scaling,
             "settings": self.settings.model_dump(mode="json"),
             "training": self.training.model_dump(),
             "state": self.state,
@@ -140,9 +143,8 @@ def read_model(content: bytes, name: str) -> Model:
     try:
         header = _Header.model_validate(contents)
         settings = settings_class(contents["settings"]["method"]).model_validate(contents["settings"])
-        model = Model(
-            settings, contents["state"], header.classes, header.field_size, header.training, header.prints
-        )
+        framing = Framing(header.field_size, header.scaling)
+        model = Model(settings, contents["state"], header.classes, framing, header.training, header.prints)
         model.digest = digest
         model.predictor, model.held_out  # noqa: B018 (built now, so that a model of no use fails here)
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from retina.imaging.quality import Quality
 from retina.model.assessment import Assessment
-from retina.model.classes import normal_class
+from retina.model.classes import normal_class, other_label
 
 _PLAIN = 0.9  # the probability of any lesion from which one counts as plain
 
@@ -20,15 +20,6 @@ class Verdict:
     """The macula is plainly abnormal, and the label is a class of the model that may not say so."""
     poor_picture: str | None = None
     """What the picture would have been refused for, had its lesion not been plain."""
-
-
-def other_label(classes: Sequence[str]) -> str:
-    """The label for a plainly abnormal macula in which the model finds nothing. It is none of `classes`."""
-    taken = {name.casefold() for name in classes}
-    label = "other"
-    while label in taken:
-        label += " finding"
-    return label
 
 
 def worth_scoring(quality: Quality, classes: Sequence[str]) -> bool:

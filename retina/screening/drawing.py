@@ -8,7 +8,7 @@ from matplotlib.patches import Circle
 
 from retina.imaging.field import Field
 from retina.model.classes import normal_class
-from retina.screening.outcome import REAL_PROBABILITY, SCORED, Outcome, review_flags
+from retina.screening.outcome import REAL_PROBABILITY, SCORED, Outcome
 
 # As on the screening page. None of the colours occurs in a fundus, and the rings stand clear of a lesion.
 _COLOURS = ("#35e0ff", "#7dff6b", "#ff8cf5", "#ffffff", "#8fa2ff")
@@ -37,7 +37,7 @@ def draw_eye(field: Field, outcome: Outcome, classes: Sequence[str], ax: Axes | 
             legend[f"evidence of {mark.label}"] = ax.add_patch(ring)
     if legend:
         ax.legend(legend.values(), legend, loc="lower right", facecolor="black", labelcolor="white")
-    flags = review_flags(classes, outcome.label, outcome.probabilities, outcome.unfamiliar)
+    flags = outcome.review_flags()
     title = f"{outcome.label} ({'; '.join(flags)})" if flags else outcome.label
     shares = ", ".join(f"{name} {_percent(value)}" for name, value in probability.items())
     ax.set_title(f"{title}\n{shares}", parse_math=False)

@@ -4,16 +4,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from retina.imaging.eye import ERROR, SKIPPED, UNGRADABLE
-from retina.model.classes import normal_class
 
 SCORED = "scored"
 STATUSES = (SCORED, UNGRADABLE, SKIPPED, ERROR)
-CLOSE_CALL, BOTH_LESIONS, UNFAMILIAR = "close call", "signs of both lesions", "unlike the training images"
+
+CLOSE_CALL = "close call"
+BOTH_LESIONS = "signs of both lesions"
+ABNORMAL_MACULA = "abnormal macula"
+POOR_PICTURE = "poor picture"
+OTHER_SIDE = "looks like the other eye"
+FLAG_MEANINGS = {
+    CLOSE_CALL: "The label's probability is under 70%.",
+    BOTH_LESIONS: "Some spots look like exudates and others like drusen. The label names the stronger.",
+    ABNORMAL_MACULA: "The macula also shows a large change, such as a scar or a haemorrhage.",
+    POOR_PICTURE: "The picture is too poor to show that an eye is normal, but a lesion is plain in it.",
+    OTHER_SIDE: "The optic disc is not where the recorded side would have it: misfiled, or mirrored?",
+}
 
 SURE_PROBABILITY = 0.7
 """A label less probable than this is a close call."""
 REAL_PROBABILITY = 0.2
-"""A lesion at least this probable has shown signs."""
+"""The evidence for a lesion at least this probable is worth showing."""
 
 
 class Mark(NamedTuple):
@@ -29,24 +40,24 @@ class Mark(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """All that follows from a file's content. Positions are (x, y) in the original's pixels."""
+
     status: str
     reason: str = ""
     label: str = ""
     probabilities: Sequence[float] = ()
-    unfamiliar: bool = False
-    laterality: str = ""
+    other_finding: float | None = None
+    flags: Sequence[str] = ()
+    tagged_side: str | None = None
+    seen_side: str | None = None
+    fovea: Sequence[float] | None = None
+    disc: Sequence[float] | None = None
     evidence: Sequence[Mark] = ()
 
+    def side(self) -> str | None:
+        """What was recorded overrides the picture."""
+        return self.tagged_side or self.seen_side
 
-def review_flags(
-    classes: Sequence[str], label: str, probabilities: Sequence[float], unfamiliar: bool = False
-) -> list[str]:
-    probability = dict(zip(classes, probabilities, strict=True))
-    normal = normal_class(classes)
-    lesions = [name for name in classes if name != normal and probability[name] >= REAL_PROBABILITY]
-    applies = {
-        CLOSE_CALL: probability[label] < SURE_PROBABILITY,
-        BOTH_LESIONS: normal is not None and len(lesions) > 1,
-        UNFAMILIAR: unfamiliar,
-    }
-    return [flag for flag, raised in applies.items() if raised]
+    def review_flags(self) -> list[str]:
+        sides = {self.tagged_side, self.seen_side} - {None}
+        return [*self.flags, OTHER_SIDE] if len(sides) > 1 else list(self.flags)

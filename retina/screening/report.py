@@ -12,11 +12,11 @@ from markupsafe import Markup
 
 from retina._io.spreadsheet import read_rows
 from retina._pages.render import write_page
-from retina.model.classes import normal_class
+from retina.model.classes import normal_class, other_label
 from retina.screening.folder import EVIDENCE, PAGE, RESULTS, WORKBOOK
 from retina.screening.inputs import printable
-from retina.screening.outcome import REAL_PROBABILITY, SCORED
-from retina.screening.tables import ScreeningRecord, read_summary
+from retina.screening.outcome import FLAG_MEANINGS, REAL_PROBABILITY, SCORED
+from retina.screening.tables import ScreeningRecord, labels_of, read_summary
 
 # For a lesion that is improbable, a few places are enough to check, and they keep a large page small.
 _WEAK_MARKS = 2
@@ -34,6 +34,8 @@ def write_report(out: Path) -> Path:
         meaning_of_normal=meaning_of_normal(summary.classes),
         settings={
             "classes": summary.classes,
+            "labels": labels_of(summary.classes),
+            "flagMeanings": FLAG_MEANINGS,
             "normal": summary.classes.index(normal) if normal else None,
             "realProbability": REAL_PROBABILITY,
         },
@@ -52,7 +54,10 @@ def meaning_of_normal(classes: list[str]) -> str:
     if normal is None:
         return ""
     others = " or ".join(sorted((name for name in classes if name != normal), reverse=True))
-    return f'"{normal}" means that no {others} were found. It does not mean that the eye is healthy.'
+    return (
+        f'"{normal}" means that no {others} were found. It does not mean that the eye is healthy. '
+        f'"{other_label(classes)}" means that none were found either, but the macula is plainly abnormal.'
+    )
 
 
 def summary_lines(summary: ScreeningRecord, out: Path) -> list[str]:
@@ -74,6 +79,7 @@ def summary_lines(summary: ScreeningRecord, out: Path) -> list[str]:
 
 def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
     """Rows as screen.js unpacks them. Both tables are in the same order, so neither is held in memory."""
+    labels = labels_of(classes)
     evidence = groupby(read_rows(out / EVIDENCE), itemgetter("path"))
     path, spots = next(evidence, (None, iter(())))
     for row in read_rows(out / RESULTS):
@@ -85,7 +91,14 @@ def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
             marks = list(_marks(spots, classes, probabilities))
             path, spots = next(evidence, (None, iter(())))
         details = [row[name] for name in ("review", "laterality", "copy_of", "thumbnail")]
-        yield [row["path"], classes.index(row["label"]), probabilities, *details, marks]
+        yield [
+            row["path"],
+            labels.index(row["label"]),
+            probabilities,
+            float(row["other_finding"]),
+            *details,
+            marks,
+        ]
 
 
 def _marks(

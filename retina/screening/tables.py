@@ -12,12 +12,14 @@ from typing import Any
 from retina import __version__
 from retina._io import spreadsheet
 from retina._io.files import write_text
+from retina.model.classes import normal_class, other_label
 from retina.screening.folder import EVIDENCE, RECORD, RESULTS, WORKBOOK, Folder, thumbnail_name
 from retina.screening.inputs import Entry
 from retina.screening.journal import FORMAT
-from retina.screening.outcome import SCORED, STATUSES, Mark, Outcome, review_flags
+from retina.screening.outcome import SCORED, STATUSES, Mark, Outcome
 
 TEXT_COLUMNS = ["path", "status", "reason", "label", "review", "laterality", "copy_of", "thumbnail"]
+_LANDMARK_COLUMNS = ["fovea_x", "fovea_y", "disc_x", "disc_y"]
 # Names such as 00000001, 1E5 or 3/12, which a spreadsheet reads from any CSV file as numbers or dates.
 _LOOKS_NUMERIC = re.compile(r"\d*\.?\d+([eE]\d+)?|\d+([-/]\d+){1,2}")
 
@@ -46,29 +48,31 @@ def read_summary(out: Path) -> ScreeningRecord:
     return ScreeningRecord(**json.loads((out / RECORD).read_text(encoding="utf-8")))
 
 
+def labels_of(classes: Sequence[str]) -> list[str]:
+    """A model without a normal class always names one of its own."""
+    return [*classes, other_label(classes)] if normal_class(classes) else list(classes)
+
+
 def result_columns(classes: Sequence[str]) -> list[str]:
-    probabilities = [f"p_{name}" for name in classes]
-    return [
-        "path",
-        "status",
-        "reason",
-        "label",
-        *probabilities,
-        "review",
-        "laterality",
-        "copy_of",
-        "thumbnail",
-    ]
+    """New columns go last, since a spreadsheet's formulas count them."""
+    columns = ["path", "status", "reason", "label", *(f"p_{name}" for name in classes)]
+    return [*columns, "review", "laterality", "copy_of", "thumbnail", "other_finding", *_LANDMARK_COLUMNS]
 
 
 def result_row(name: str, outcome: Outcome, classes: Sequence[str]) -> dict[str, Any]:
     """The cells that follow from one image alone."""
-    row = {"path": name, "status": outcome.status, "reason": outcome.reason, "laterality": outcome.laterality}
-    if outcome.status != SCORED:
-        return row
-    flags = review_flags(classes, outcome.label, outcome.probabilities, outcome.unfamiliar)
-    probabilities = {f"p_{name}": p for name, p in zip(classes, outcome.probabilities, strict=True)}
-    return {**row, **probabilities, "label": outcome.label, "review": "; ".join(flags)}
+    points = [*(outcome.fovea or (None, None)), *(outcome.disc or (None, None))]
+    return {
+        "path": name,
+        "status": outcome.status,
+        "reason": outcome.reason,
+        "label": outcome.label,
+        **{f"p_{name}": value for name, value in zip(classes, outcome.probabilities, strict=False)},
+        "review": "; ".join(outcome.review_flags()),
+        "laterality": outcome.side(),
+        "other_finding": outcome.other_finding,
+        **dict(zip(_LANDMARK_COLUMNS, points, strict=True)),
+    }
 
 
 def write_tables(folder: Folder, entries: Sequence[Entry], summary: ScreeningRecord) -> None:
@@ -95,7 +99,10 @@ def write_tables(folder: Folder, entries: Sequence[Entry], summary: ScreeningRec
 
 
 def _result_rows(folder: Folder, entries: Sequence[Entry], summary: ScreeningRecord) -> Iterator[list[Any]]:
-    summary.statuses, summary.labels = dict.fromkeys(STATUSES, 0), dict.fromkeys(summary.classes, 0)
+    summary.statuses, summary.labels = (
+        dict.fromkeys(STATUSES, 0),
+        dict.fromkeys(labels_of(summary.classes), 0),
+    )
     summary.flagged = summary.copies = 0
     reasons: Counter[str] = Counter()
     first_with: dict[str, str] = {}

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from retina.imaging import reasons
-from retina.imaging.eye import OK, UNGRADABLE, Eye, failed, read_eye
+from retina.imaging.eye import UNGRADABLE, Eye, failed, read_eye
 from retina.model.file import ModelFile
-from retina.screening.outcome import SCORED, Mark, Outcome
+from retina.screening.outcome import (
+    ABNORMAL_MACULA,
+    BOTH_LESIONS,
+    CLOSE_CALL,
+    POOR_PICTURE,
+    SCORED,
+    SURE_PROBABILITY,
+    Mark,
+    Outcome,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -73,17 +81,46 @@ class Screener:
 
 
 def screen_one(source: Path | bytes | np.ndarray, model: Model) -> tuple[Eye, Outcome]:
-    eye = read_eye(source, model.field_size)
-    if eye.field is None or eye.status != OK:
+    from retina.model.grading import grade
+
+    eye = read_eye(source, model.framing)
+    if eye.field is None or eye.quality is None:
         return eye, not_scored(eye)
     try:
-        return eye, _scored(model.assess(eye.field), eye.field)
+        verdict, assessment = grade(eye.field, eye.quality, model)
     except Exception as error:
         return eye, not_scored(failed(error))
+    outcome = _with_anatomy(Outcome(UNGRADABLE, verdict.reason or ""), eye.field)
+    if verdict.reason or assessment is None:
+        return eye, outcome
+    raised = {
+        CLOSE_CALL: verdict.label == assessment.label and assessment.probabilities.max() < SURE_PROBABILITY,
+        BOTH_LESIONS: assessment.both_lesions and verdict.label == assessment.label,
+        ABNORMAL_MACULA: verdict.abnormal_macula,
+        POOR_PICTURE: verdict.poor_picture,
+    }
+    return eye, outcome._replace(
+        status=SCORED,
+        label=str(verdict.label),
+        probabilities=[round(value, 6) for value in assessment.probabilities.tolist()],
+        other_finding=round(float(eye.quality.other_finding), 4),
+        flags=[flag for flag, applies in raised.items() if applies],
+        evidence=_marks(assessment, eye.field),
+    )
 
 
 def not_scored(eye: Eye) -> Outcome:
-    return Outcome(eye.status, eye.reason, laterality=(eye.field.laterality if eye.field else None) or "")
+    return Outcome(eye.status, eye.reason)
+
+
+def _with_anatomy(outcome: Outcome, field: Field) -> Outcome:
+    outcome, anatomy = outcome._replace(tagged_side=field.laterality), field.anatomy
+    if anatomy is None or anatomy.view != "fundus":
+        return outcome
+    fovea, disc = (
+        [round(value, 1) for value in point] if point else None for point in (anatomy.fovea, anatomy.disc)
+    )
+    return outcome._replace(seen_side=anatomy.side, fovea=fovea, disc=disc)
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:
@@ -94,10 +131,7 @@ def _stamp(file: Path) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _scored(assessment: Assessment, field: Field) -> Outcome:
-    probabilities = [round(value, 6) for value in assessment.probabilities.tolist()]
-    if not all(map(math.isfinite, probabilities)):  # the arg-max of NaNs is the first class, maybe normal
-        raise FloatingPointError
+def _marks(assessment: Assessment, field: Field) -> list[Mark]:
     rank: Counter[str] = Counter()
     spots = []
     for spot in assessment.evidence:
@@ -105,7 +139,7 @@ def _scored(assessment: Assessment, field: Field) -> Outcome:
         if rank[spot.label] <= _MARKS_PER_CLASS:
             spots.append(spot)
     places = field.from_original([(spot.x, spot.y) for spot in spots]).round(4).tolist() if spots else []
-    evidence = [
+    return [
         Mark(
             str(spot.label),
             round(float(spot.x), 1),
@@ -116,8 +150,6 @@ def _scored(assessment: Assessment, field: Field) -> Outcome:
         )
         for spot, place in zip(spots, places, strict=True)
     ]
-    label, unfamiliar = str(assessment.label), bool(assessment.unfamiliar)
-    return Outcome(SCORED, "", label, probabilities, unfamiliar, field.laterality or "", evidence)
 
 
 def _thumbnail(field: Field) -> bytes:

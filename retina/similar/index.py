@@ -14,14 +14,13 @@ from retina.errors import RetinaError
 from retina.features.settings import FlattenedSettings
 from retina.imaging import reasons
 from retina.imaging.content import file_content_id
-from retina.imaging.eye import OK, TIMEOUT_SECONDS, crashed, read_eye
+from retina.imaging.eye import OK, TIMEOUT_SECONDS, USUAL_FRAMING, crashed, read_eye
 from retina.imaging.field import Field
 from retina.model.cache import Cache, Image, key_of
 from retina.model.dictionary.encoding import Encoder, draw_samples
 from retina.model.dictionary.settings import SetSettings
 from retina.model.method import State
 
-FIELD_SIZE = 512
 FEWEST_CASES = 3
 SETTINGS = SetSettings.model_validate(
     {"descriptor": FlattenedSettings(), "vocabulary": {"atoms": 256, "samples": 20_000}}
@@ -45,7 +44,7 @@ class Index:
 
 def build_index(files: Iterable[str], folder: Path, workers: Workers) -> Index:
     """Learn atoms from the files, without their labels, and code each. `folder` keeps the work."""
-    cache = Cache(folder.resolve(), FIELD_SIZE)
+    cache = Cache(folder.resolve(), USUAL_FRAMING)
     files = sorted(set(files))
     hashes = dict(
         zip(files, workers.run_all("Reading images", file_content_id, list(map(Path, files))), strict=True)
@@ -99,7 +98,7 @@ def _map(workers: Workers, title: str, work: Work, files: list[str]) -> Iterator
 
 
 def _if_gradable(work: Work, file: str) -> State:
-    eye = read_eye(Path(file), FIELD_SIZE)
+    eye = read_eye(Path(file))
     return work(eye.sha256, eye.field) if eye.field and eye.status == OK else {"reason": eye.reason}
 
 

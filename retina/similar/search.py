@@ -22,7 +22,7 @@ from retina.imaging.eye import OK, read_eye
 from retina.imaging.field import Field
 from retina.model.cache import key_of
 from retina.model.dictionary.encoding import Encoder
-from retina.similar.index import FIELD_SIZE, SETTINGS, build_index
+from retina.similar.index import SETTINGS, build_index
 
 INDEX = "similar-index"
 
@@ -62,7 +62,7 @@ def find_similar(
     scheduler: str | None = None,
 ) -> Search:
     """Rank a manifest's cases by likeness to `image`. Their codes are kept in `out` for the next search."""
-    eye = read_eye(image, FIELD_SIZE)
+    eye = read_eye(image)
     if eye.field is None or eye.status != OK:
         raise RetinaError(f"{image}: {eye.reason}")
     field, query = eye.field, Fingerprint.of(eye)
@@ -132,7 +132,7 @@ def _choose(
         if not unseen:
             return {row: fields[row] for row in best}, copies[:-1] == copies[-1]
         for row in unseen:
-            eye = read_eye(Path(cases["file"][row]), FIELD_SIZE)
+            eye = read_eye(Path(cases["file"][row]))
             if eye.field is None:
                 raise RetinaError(f"{cases['file'][row]} changed during the search. Run the command again.")
             fields[row], seen = eye.field, Fingerprint.of(eye)

@@ -21,7 +21,7 @@ def ready_arms(config: Config) -> tuple[Config, list[Borrowed]]:
     for arm in config.arms:
         method = method_for(arm.settings)
         method.check_available()
-        settings, parts = method.borrow(config.locate, config.study.field_size)
+        settings, parts = method.borrow(config.locate, config.study.framing)
         arms.append(replace(arm, settings=settings))
         borrowed |= {part.key: part for part in parts}
     return replace(config, arms=tuple(arms)), list(borrowed.values())

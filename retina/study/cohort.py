@@ -22,6 +22,8 @@ from retina.errors import RetinaError
 from retina.imaging.content import file_content_id
 from retina.imaging.eye import OK, UNGRADABLE, read_eye
 from retina.model.cache import Cache
+from retina.model.file import ModelFile
+from retina.model.grading import grade
 from retina.model.methods import method_for
 from retina.model.store import SHORT_HASH, Model
 from retina.study.config.schema import Config, DataSettings
@@ -142,10 +144,15 @@ def load_cohort(config: Config, listed: Listed, cache: Cache, workers: Workers) 
     return cohort
 
 
-def read_images(listed: Listed, cache: Cache, workers: Workers, *, keep_ungradable: bool) -> Cohort:
-    """Raises one error that lists every missing, unlabelled and unreadable row."""
+def read_images(
+    listed: Listed, cache: Cache, workers: Workers, *, keep_ungradable: bool, model: ModelFile | None = None
+) -> Cohort:
+    """Raises one error that lists every missing, unlabelled and unreadable row.
+
+    With a `model`, a poor picture in which it finds a plain lesion is gradable, as in a screening.
+    """
     rows = listed.rows
-    found = fingerprint_files(rows["file"], workers, partial(_examine, cache, cache.root.exists()))
+    found = fingerprint_files(rows["file"], workers, partial(_examine, cache, model, cache.root.exists()))
     _refuse_faults(listed, found)
 
     # A file listed for testing and for training only is tested.
@@ -195,10 +202,13 @@ def _chosen(frame: pd.DataFrame, where: Mapping[str, Sequence[str]], manifest: P
     return chosen
 
 
-def _examine(cache: Cache, is_resumed: bool, file: str) -> Fingerprint:
+def _examine(cache: Cache, model: ModelFile | None, is_resumed: bool, file: str) -> Fingerprint:
     if is_resumed and cache.has("fingerprints", sha256 := file_content_id(Path(file))):
         return Fingerprint(**cache.read("fingerprints", sha256))
-    eye = read_eye(Path(file), cache.field_size)
+    eye = read_eye(Path(file), cache.framing)
+    if model and eye.reason and eye.field and eye.quality:
+        verdict, _ = grade(eye.field, eye.quality, model.load())
+        eye = eye if verdict.reason else eye._replace(status=OK, reason="")
     fingerprint = Fingerprint.of(eye)
     if eye.field is not None:
         cache.write_field(eye.sha256, eye.field)

@@ -16,9 +16,12 @@ from retina.data.labels import how_to_leave_out
 from retina.data.listing import counted
 from retina.data.patients.infer import spelling_notes
 from retina.errors import RetinaError
+from retina.imaging.quality import judge
 from retina.model.assessment import Assessment
 from retina.model.cache import Cache, Image
+from retina.model.classes import normal_class, other_label
 from retina.model.file import ModelFile
+from retina.model.grading import grade
 from retina.model.methods import method_for
 from retina.model.store import Model
 from retina.study.cohort import Cohort, list_manifest, read_images
@@ -27,7 +30,7 @@ from retina.study.fitting import Stopwatch
 from retina.study.folder import StudyFolder
 from retina.study.report.page import write_report
 from retina.study.results.predictions import error_picture, prediction_rows
-from retina.study.results.record import Arm, Exclusion, Protocol, Record
+from retina.study.results.record import SCREENING_LABEL, Arm, Exclusion, Protocol, Record
 from retina.study.results.store import worst_errors, write_results
 from retina.study.results.summary import PrintedResults
 
@@ -65,11 +68,13 @@ def evaluate_model(
         "keep_ungradable": keep_ungradable,
         "keep_training": keep_training,
     }
-    folder, timed = StudyFolder(Path(out), settings, model.field_size), Stopwatch()
+    folder, timed = StudyFolder(Path(out), settings, model.framing), Stopwatch()
 
     with folder.working(), Workers(jobs, scheduler) as workers:
         with timed("reading"):
-            cohort = read_images(listed, folder.cache, workers, keep_ungradable=keep_ungradable)
+            cohort = read_images(
+                listed, folder.cache, workers, keep_ungradable=keep_ungradable, model=model_file
+            )
         if not keep_training:
             cohort = _without_training_images(cohort, model, manifest)
         rows = cohort.rows
@@ -82,13 +87,15 @@ def evaluate_model(
             say(note)
         with timed("scoring"):
             distinct = list(dict.fromkeys(rows["sha256"]))
-            assessments = workers.run_all("Scoring", partial(_assess, model_file, folder.cache), distinct)
-        found = dict(zip(distinct, assessments, strict=True))
+            graded = workers.run_all("Scoring", partial(_assess, model_file, folder.cache), distinct)
+        found = {sha256: assessment for sha256, (assessment, _) in zip(distinct, graded, strict=True)}
+        labels_given = {sha256: label for sha256, (_, label) in zip(distinct, graded, strict=True)}
 
         name = "built-in" if model_file.is_built_in else model_file.path.stem
         probabilities = np.array([found[sha256].probabilities for sha256 in rows["sha256"]])
         predictions = prediction_rows(name, 0, "0", rows, probabilities, model.classes)
         predictions["predicted"] = [found[sha256].label for sha256 in rows["sha256"]]
+        predictions[SCREENING_LABEL] = rows["sha256"].map(labels_given).to_numpy()
         method = method_for(model.settings)
         record = Record(
             title=f"{name} on {manifest.stem}",
@@ -101,6 +108,7 @@ def evaluate_model(
             excluded=cohort.excluded,
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,
+            called_other=_called_other(predictions, model.classes),
             cautions=_cautions(cohort, model),
             notes=[model.training.sentence(), *cohort.notes],
             seconds=timed.seconds,
@@ -173,5 +181,15 @@ def _without_training_images(cohort: Cohort, model: Model, manifest: Path) -> Co
     return replace(cohort, rows=rows[~seen].reset_index(drop=True), excluded=cohort.excluded + left_out)
 
 
-def _assess(model_file: ModelFile, cache: Cache, sha256: str) -> Assessment:
-    return model_file.load().assess(cache.field(Image(sha256)))
+def _assess(model_file: ModelFile, cache: Cache, sha256: str) -> tuple[Assessment, str]:
+    """With the label that a screening would give, which is blank for an image that it would refuse."""
+    model, field = model_file.load(), cache.field(Image(sha256))
+    verdict, assessment = grade(field, judge(field), model)
+    return assessment or model.assess(field), verdict.label
+
+
+def _called_other(predictions: pd.DataFrame, classes: Sequence[str]) -> dict[str, int] | None:
+    if normal_class(classes) is None:
+        return None
+    truths = predictions["label"][predictions[SCREENING_LABEL] == other_label(classes)]
+    return {name: int((truths == name).sum()) for name in classes}

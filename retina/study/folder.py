@@ -10,6 +10,7 @@ import pandas as pd
 from retina._io.files import write_text
 from retina._io.guard import guarded, names_in
 from retina.errors import RetinaError
+from retina.imaging.eye import Framing
 from retina.model.cache import Cache, key_of
 from retina.study.fitting import Checkpoints
 
@@ -22,9 +23,9 @@ _TAKEN = (
 
 
 class StudyFolder:
-    def __init__(self, path: Path, settings: object, field_size: int) -> None:
+    def __init__(self, path: Path, settings: object, framing: Framing) -> None:
         self.path = path.absolute()
-        self.cache = Cache(self.path / _CACHE, field_size)
+        self.cache = Cache(self.path / _CACHE, framing)
         self.checkpoints = Checkpoints(self.path / _CHECKPOINTS)
         self._name, self._settings = path, key_of(settings)
         self._owner: dict[str, str] | None = None

@@ -35,7 +35,7 @@ class Selection:
             )
             for fitted, validate in inner_folds(labels, groups, _INNER_FOLDS, first.seed):
                 rows = train.iloc[validate]
-                fits = plan_fits(arms, train.iloc[fitted], rows, first.classes, first.seed, first.field_size)
+                fits = plan_fits(arms, train.iloc[fitted], rows, first.classes, first.seed, first.framing)
                 self._splits.append((fits, rows["sha256"], labels[validate]))
         self.fits = [fit for fits, _, _ in self._splits for fit in fits]
 

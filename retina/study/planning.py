@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from retina.imaging.eye import Framing
 from retina.model.cache import Image
 from retina.model.fits import Fit, TrainingSet
 from retina.model.methods import method_for
@@ -16,7 +17,7 @@ def plan_fits(
     test: pd.DataFrame,
     classes: tuple[str, ...],
     seed: int,
-    size: int,
+    framing: Framing,
 ) -> list[Fit]:
     """One fit for each arm's settings, all on one split."""
     uses_masks = [method_for(settings).uses_lesion_masks for settings in arms]
@@ -27,7 +28,7 @@ def plan_fits(
         masks: (TrainingSet(_images(train, masks), *facts), _images(test, masks)) for masks in set(uses_masks)
     }
     return [
-        Fit(settings, classes, *sides[masks], seed, size)
+        Fit(settings, classes, *sides[masks], seed, framing)
         for settings, masks in zip(arms, uses_masks, strict=True)
     ]
 

@@ -43,7 +43,7 @@ def run_study(
     config, borrowed = ready_arms(config)
     study, listed = config.study, list_images(config, data_dir)
     analysis = _checked_analysis(config, listed.rows)
-    folder, timed = StudyFolder(Path(out), config.resolved(), study.field_size), Stopwatch()
+    folder, timed = StudyFolder(Path(out), config.resolved(), study.framing), Stopwatch()
 
     with folder.working(), Workers(jobs, scheduler) as workers:
         with timed("reading"):
@@ -122,7 +122,7 @@ def _plan(config: Config, cohort: Cohort, folds: Sequence[Fold]) -> dict[str, li
                 "Add images of that class from more patients, or leave it out with `where`."
             )
         by_fold.append(
-            plan_fits(settings, train, rows.iloc[fold.test], cohort.classes, study.seed, study.field_size)
+            plan_fits(settings, train, rows.iloc[fold.test], cohort.classes, study.seed, study.framing)
         )
     return {arm.name: [fits[at] for fits in by_fold] for at, arm in enumerate(config.arms)}
 

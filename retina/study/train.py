@@ -39,19 +39,19 @@ def train_model(
     listed = list_images(config, data_dir)
 
     work = out.absolute().with_name(f"{out.name}.training-cache")
-    cache = Cache(work / "cache", study.field_size)
+    cache = Cache(work / "cache", study.framing)
     checkpoints = Checkpoints(cache.root / "checkpoints")
     with guarded(work, remove_if_empty=True), cache.working(), Workers(jobs, scheduler) as workers:
         cohort = load_cohort(config, listed, cache, workers)
         _check_classes(cohort)
         rows, classes = cohort.rows, cohort.classes
-        [fit] = plan_fits([settings], rows, rows[:0], classes, study.seed, study.field_size)
+        [fit] = plan_fits([settings], rows, rows[:0], classes, study.seed, study.framing)
         lend(borrowed, cache, cohort, tested=rows.index[:0])
         run_fits([fit], cache, checkpoints, workers, Stopwatch())
         state, summary = checkpoints.read(fit)["state"], _summary(config, cohort, borrowed)
         inherited = [part.model.prints for part in borrowed if part.model.prints is not None]
         prints = np.vstack([cohort.prints(), *inherited])
-        model = ModelFile(Model(settings, state, classes, study.field_size, summary, prints).to_bytes(), out)
+        model = ModelFile(Model(settings, state, classes, study.framing, summary, prints).to_bytes(), out)
         model.save(out)
     return model
 

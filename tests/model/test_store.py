@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from retina._io import archive
 from retina._io.archive import digest_of, read_archive, write_archive
 from retina.errors import RetinaError
+from retina.imaging.eye import Framing
 from retina.model.baselines.settings import WholeImageSettings
 from retina.model.familiarity import fit_familiarity
 from retina.model.store import Model, TrainingSummary, load_model, read_model
@@ -24,7 +25,9 @@ def saved(tmp_path_factory):
         "bias": np.zeros(2),
         "familiarity": fit_familiarity(vectors),
     }
-    model = Model(WholeImageSettings(method="blind"), state, ("gesund", "größer"), 512, TrainingSummary())
+    model = Model(
+        WholeImageSettings(method="blind"), state, ("gesund", "größer"), Framing(), TrainingSummary()
+    )
     path = tmp_path_factory.mktemp("model") / "model.retina"
     path.write_bytes(model.to_bytes())
     return model, path

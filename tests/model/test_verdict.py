@@ -6,7 +6,8 @@ import pytest
 from retina.imaging import reasons
 from retina.imaging.quality import Quality
 from retina.model.assessment import Assessment
-from retina.model.verdict import Verdict, other_label, verdict, worth_scoring
+from retina.model.classes import other_label
+from retina.model.verdict import Verdict, verdict, worth_scoring
 
 CLASSES = ("normal", "exudates", "drusen")
 GOOD, ABNORMAL = Quality(None, True, 0.02), Quality(None, True, 0.97)

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from retina.imaging.eye import Framing
 from retina.model.assessment import Assessment, Spot
 from retina.model.file import ModelFile
 from retina.screening import run as screening
@@ -23,7 +24,7 @@ CRASHES, HANGS, RAISES = b"crash-here", b"hang-here", b"raise-here"
 class BrightSpotModel:
     """Calls an eye exudates if it has a white dot, and points at the dot. Its file lists its classes."""
 
-    field_size = 512
+    framing = Framing()
     raises = False
     training = SimpleNamespace(synthetic=False)
 
@@ -36,7 +37,7 @@ class BrightSpotModel:
             raise KeyError("Jane Doe")
         blue = field.pixels[..., 2]
         rows, columns = np.nonzero(blue >= blue.max() - 5)
-        x, y = field.to_original((np.array([columns.mean(), rows.mean()]) + 0.5) / self.field_size)
+        x, y = field.to_original((np.array([columns.mean(), rows.mean()]) + 0.5) / self.framing.size)
         lesion = 0.9 if blue.max() > 240 else 0.1
         probabilities = np.array([1 - lesion, lesion * 0.95, lesion * 0.05])
         spot = Spot(self.classes[1], x, y, lesion, ("spots:3", "spots:7"))

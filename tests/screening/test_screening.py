@@ -15,7 +15,6 @@ import pytest
 from retina.errors import RetinaError
 from retina.screening import run as screening
 from retina.screening.folder import open_folder
-from retina.screening.outcome import review_flags
 from tests.screening.clinic import DOT, photograph
 from tests.screening.fakes import CRASHES, HANGS, RAISES
 
@@ -216,24 +215,6 @@ def test_without_an_output_folder_nothing_is_left_on_disk(clinic, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(scratch))
     assert clinic.screen(str(clinic.add("a.jpg")), out=None).label.to_dict() == {"a.jpg": "normal"}
     assert not any(scratch.iterdir()) and not clinic.out.exists()
-
-
-@pytest.mark.parametrize(
-    ("classes", "probabilities", "expected"),
-    [
-        ("normal exudates drusen", [0.9, 0.05, 0.05], []),
-        ("normal exudates drusen", [0.6, 0.35, 0.05], ["close call"]),
-        ("drusen exudates Normal", [0.24, 0.75, 0.01], ["signs of both lesions"]),
-        ("healthy glaucoma", [0.25, 0.75], []),
-        ("mild severe", [0.25, 0.75], []),
-        ("a b c", [0.5, 0.3, 0.2], ["close call"]),
-    ],
-)
-def test_review_flags_suit_any_class_names(classes, probabilities, expected):
-    classes = classes.split()
-    label = classes[np.argmax(probabilities)]
-    assert review_flags(classes, label, probabilities) == expected
-    assert review_flags(classes, label, probabilities, True) == [*expected, "unlike the training images"]
 
 
 def test_help_and_the_parent_of_a_screening_import_no_numerical_library():

@@ -63,13 +63,13 @@ def test_evidence_lies_on_the_lesions_in_the_original_picture(desk, tmp_path):
             )
             for name in (row.path, row.mask)
         )
-        found = model.assess(load_field(cv2.imencode(".bmp", picture)[1].tobytes(), model.field_size))
+        found = model.assess(load_field(cv2.imencode(".bmp", picture)[1].tobytes(), *model.framing))
         spot = next(spot for spot in found.evidence if spot.label == "exudates")
         assert spot.atoms[0].startswith("flattened:")
         hits.append(np.linalg.norm(np.argwhere(mask[..., 0]) - (spot.y, spot.x), axis=1).min() < 25)
     assert sum(hits) >= 3
 
-    field = load_field(desk.samples / desk.sheet["path"][0], model.field_size)
+    field = load_field(desk.samples / desk.sheet["path"][0], *model.framing)
     noise = np.random.default_rng(0).integers(0, 256, field.pixels.shape, np.uint8)
     assert not model.assess(field).unfamiliar
     assert model.assess(Field(noise, field.mask, field.box, field.original_size)).unfamiliar
@@ -178,7 +178,7 @@ def test_a_fine_tuned_network_is_saved_and_restored(desk, monkeypatch):
     model = desk.train(
         arms='[arms.deep]\nmethod = "resnet18"\nepochs = 1\nbatch_size = 4', sheet=desk.sheet[:9]
     )
-    field = load_field(desk.samples / desk.sheet["path"][10], model.field_size)
+    field = load_field(desk.samples / desk.sheet["path"][10], *model.framing)
     probabilities = load_model(desk.folder / "model.retina").assess(field).probabilities
     assert np.array_equal(probabilities, model.assess(field).probabilities)
     assert probabilities.sum() == pytest.approx(1)

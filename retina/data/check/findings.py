@@ -34,6 +34,8 @@ class DataCheck:
     row_problems: list[str]
     remedy: str
     missing_masks: list[str]
+    other_side: list[str]
+    """Paths whose picture looks like the other eye than the manifest says."""
     copy_sets: list[pd.DataFrame]
     ties: dict[str, Tie]
     notes: list[str]
@@ -96,6 +98,7 @@ def check(
         ],
         max((each.remedy for _, each in inspected), key=len),
         list(frame["mask"][(frame["mask"] != "") & (frame["mask_file"] == "")]) if "mask" in frame else [],
+        list(frame["path"][_is_other_side(frame, fingerprints)]),
         [rows for _, rows in images[has_copy].groupby("copy_set", sort=False)],
         {name: tie for name, tie in ties.items() if tie},
         [note for _, each in inspected for note in each.notes] + joined,
@@ -115,6 +118,11 @@ def class_tie(labels: pd.Series, values: pd.Series) -> Tie | None:
         balanced_accuracy=float(share_of_class.max(axis=1).sum() / n_classes),
         chance=1 / n_classes,
     )
+
+
+def _is_other_side(frame: pd.DataFrame, fingerprints: Sequence[Fingerprint]) -> list[bool]:
+    written = frame["eye"] if "eye" in frame else [""] * len(frame)
+    return [{side, each.side} == {"left", "right"} for side, each in zip(written, fingerprints, strict=True)]
 
 
 def _rare_as_one(values: pd.Series) -> pd.Series:

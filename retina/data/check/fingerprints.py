@@ -22,13 +22,15 @@ class Fingerprint(NamedTuple):
     reason: str = ""
     size: Sequence[int] | None = None  # width, height
     signature: Signature | None = None
+    side: str | None = None  # as the picture shows it
 
     @classmethod
     def of(cls, eye: Eye) -> "Fingerprint":
         if (field := eye.field) is None:
             return cls(eye.sha256, eye.status, eye.reason)
         signature = vessel_signature(field.pixels, field.mask)
-        return cls(eye.sha256, eye.status, eye.reason, field.original_size, signature)
+        side = field.anatomy.side if field.anatomy else None
+        return cls(eye.sha256, eye.status, eye.reason, field.original_size, signature, side)
 
     @property
     def was_read(self) -> bool:

@@ -26,6 +26,9 @@ def summarise(findings: DataCheck) -> str:
         sections.append(
             _section("Masks not found", findings.missing_masks, "These images count as having none.")
         )
+    if findings.other_side:
+        advice = "The optic disc lies on the other side. They may be misfiled or mirrored."
+        sections.append(_section("Pictures that look like the other eye", findings.other_side, advice))
     for status, advice in (
         ("unreadable", "Replace them or delete their rows."),
         ("ungradable", "No eye can be judged from them; a study counts them in its report."),

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from retina.features.describe import draw_atom
+from retina.imaging.eye import Framing
 from retina.model.assessment import Assessment
 from retina.model.classifier.scoring import Classifier
 from retina.model.dictionary.encoding import Encoder, pooled
@@ -51,12 +52,12 @@ class Dictionary(Method[DictionarySettings]):
         return SharedCoding(fits, cache)
 
     def borrow(
-        self, locate: Callable[[str], Path], field_size: int
+        self, locate: Callable[[str], Path], framing: Framing
     ) -> tuple[DictionarySettings, list[Borrowed]]:
         sets, borrowed = list(self.settings.sets), []
         for index, part in enumerate(sets):
             if path := part.vocabulary.saved_model:
-                sets[index], codebook = borrow_codebook(part, locate(path), field_size)
+                sets[index], codebook = borrow_codebook(part, locate(path), framing)
                 borrowed.append(codebook)
         return self.settings.model_copy(update={"sets": tuple(sets)}), borrowed
 

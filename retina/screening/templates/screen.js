@@ -4,11 +4,12 @@
 
 const PAGE_SIZE = 50;
 const RING_RADIUS = 0.028; // of the field's width: wide enough to stand clear of a lesion
+const PLAIN = 0.99; // an abnormal macula is listed straight after the lesions that are this probable
 const COLOURS = ["#35e0ff", "#7dff6b", "#ff8cf5", "#ffffff", "#8fa2ff"]; // none of them occurs in a fundus
 
 const find = (selector, within = document) => within.querySelector(selector);
 const embedded = (id) => JSON.parse(find(id).textContent);
-const { classes, normal, realProbability } = embedded("#settings");
+const { classes, labels, flagMeanings, normal, realProbability } = embedded("#settings");
 const lesions = [...classes.keys()].filter((index) => index !== normal);
 
 function element(tag, properties, ...children) {
@@ -28,7 +29,7 @@ const cell = (className, ...children) => element("td", { className }, ...childre
 const colour = (index) => COLOURS[Math.max(0, lesions.indexOf(index)) % COLOURS.length];
 const swatch = (index) => element("i", { className: "swatch", style: `color: ${colour(index)}` });
 const flags = (row) =>
-  row.review ? row.review.split("; ").map((flag) => element("span", { className: "flag" }, flag)) : [];
+  row.review ? row.review.split("; ").map((flag) => element("span", { className: "flag", title: flagMeanings[flag] }, flag)) : [];
 
 function percent(probability) {
   if (probability > 0.99) return ">99%"; // rounding must not claim certainty
@@ -120,19 +121,20 @@ function notes(row) {
   return element("div", { className: "note" }, all.filter(Boolean).join("; "));
 }
 
+const isOther = (label) => label === classes.length;
 const labelOf = (row) =>
-  element("span", { className: normal === null || row.label === normal ? "" : "lesion" }, classes[row.label]);
+  element("span", { className: normal === null || row.label === normal ? "" : "lesion" }, labels[row.label]);
 
 const worklist = new List(
   find("#worklist"),
-  embedded("#scored-rows").map(([path, label, probabilities, review, laterality, copyOf, thumbnail, marks]) => ({
-    path, label, probabilities, review, laterality, copyOf, thumbnail, marks,
-    suspicion: 1 - probabilities[normal ?? label],
+  embedded("#scored-rows").map(([path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks]) => ({
+    path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks,
+    suspicion: isOther(label) ? PLAIN - (1 - other) / 1e6 : 1 - probabilities[normal ?? label],
     searchable: path.normalize().toLowerCase(),
   })),
   {
     sortBy: "suspicion",
-    value: (row, key) => (key === "label" ? classes[row.label] : row[key] ?? row.probabilities[key]),
+    value: (row, key) => (key === "label" ? labels[row.label] : row[key] ?? row.probabilities[key]),
     keep: ((label, flagged) => (row) =>
       (label.value === "" || row.label === Number(label.value)) && (!flagged.checked || row.review)
     )(find("#label"), find("#flagged")),
@@ -141,7 +143,7 @@ const worklist = new List(
       cell("", element("button", { className: "open", title: "Enlarge", onclick: () => view(position) }, picture(row))),
       cell("name", element("bdi", {}, row.path), notes(row)),
       cell("", labelOf(row)),
-      cell("num", element("b", {}, percent(row.suspicion))),
+      cell("num", element("b", {}, isOther(row.label) ? "macula" : percent(row.suspicion))),
       ...row.probabilities.map((probability) => cell("num", percent(probability))),
       cell("", ...flags(row)),
     ),
@@ -180,7 +182,8 @@ function view(position) {
     notes(row),
     element("p", {}, "Label: ", labelOf(row)),
     element("p", {}, classes.map((name, index) => `${name} ${percent(row.probabilities[index])}`).join(", ")),
-    element("p", {}, ...flags(row)),
+    element("p", {}, `abnormal macula ${percent(row.other)}`),
+    ...flags(row).map((flag) => element("p", {}, flag, " ", flag.title)),
   );
   find("table", viewer).hidden = !row.marks.length;
   find("tbody", viewer).replaceChildren(...row.marks.map(([index, , , x, y, strength, atoms], mark) => element(

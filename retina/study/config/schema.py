@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from retina.errors import RetinaError
+from retina.imaging.eye import Framing
 from retina.model.baselines.settings import BLIND
 from retina.model.methods import method_for
 from retina.model.options import Count, Listed, Options, Word
@@ -85,6 +86,15 @@ class StudySettings(Options):
     field_size: Count = Field(
         default=512, ge=128, le=1024, description="Pixels across the scaled field of view."
     )
+    scaling: Annotated[Literal["anatomy", "edge"], Word] = Field(
+        default="anatomy",
+        description="What sets an eye's scale: the distance from disc to fovea where the round edge is "
+        "missing or misleads, or always the `edge`.",
+    )
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.field_size, self.scaling)
 
 
 @dataclass(frozen=True)

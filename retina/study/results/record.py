@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 import retina
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SCREENING_LABEL = "screening_label"
+"""A column of an evaluation's predictions. Unlike `predicted`, it may say `other`."""
 WRITTEN_LABEL = "Label as written"  # a column of a study's rows that is never saved
 _LIBRARIES = (
     "numpy",
@@ -102,6 +104,8 @@ class Record(_Part):
     synthetic: bool = False
     model_labelled: list[str] = []
     """Classes in which a model made some of the labels."""
+    called_other: dict[str, int] | None = None
+    """In an evaluation, by true class: eyes with no lesion found but a plainly abnormal macula."""
     cautions: list[str] = []
     """Why the figures may be too high. Unlike notes, these go with every table."""
     notes: list[str] = []

@@ -31,7 +31,7 @@ from retina.study.results.pictures import (
     save_errors,
 )
 from retina.study.results.privacy import rare_folds, without_rare_values
-from retina.study.results.record import FORMAT_VERSION, Arm, Record
+from retina.study.results.record import FORMAT_VERSION, SCREENING_LABEL, Arm, Record
 from retina.study.results.summary import PrintedResults, summarise
 
 RECORD_FILE, PREDICTIONS_FILE, IMAGES_FILE = "record.json", "predictions.csv", "images.csv"
@@ -40,7 +40,19 @@ STATISTICS_FILES = {table.name: f"statistics/{table.name}.csv" for table in fiel
     "metrics": "metrics.csv"
 }
 TABLE_FILES = (PREDICTIONS_FILE, IMAGES_FILE, *STATISTICS_FILES.values())
-_NAMES = ("arm", "against", "class", "metric", "label", "predicted", "column", "subgroup", "fold", "path")
+_NAMES = (
+    SCREENING_LABEL,
+    "arm",
+    "against",
+    "class",
+    "metric",
+    "label",
+    "predicted",
+    "column",
+    "subgroup",
+    "fold",
+    "path",
+)
 
 
 class Contents(BaseModel):
@@ -180,6 +192,7 @@ def _images_to_keep(images: pd.DataFrame, levels: dict[str, pd.Series]) -> pd.Da
 
 def _predictions_to_keep(predictions: pd.DataFrame, record: Record, images: pd.DataFrame) -> pd.DataFrame:
     scores = [f"p_{name}" for name in record.classes]
+    as_screened = predictions.filter([SCREENING_LABEL]).reset_index(drop=True)
     predictions = predictions[["arm", "repeat", "fold", "path", "label", "predicted", *scores]]
     repeats = predictions["repeat"].nunique()
     holds = {
@@ -199,4 +212,8 @@ def _predictions_to_keep(predictions: pd.DataFrame, record: Record, images: pd.D
     # Statistics come from the probabilities as saved, so that anyone can recompute them. Significant
     # digits, unlike decimals, keep very small probabilities in order.
     rounded = predictions[scores].map(lambda probability: float(f"{probability:.8g}"))
-    return predictions.drop(columns=scores).reset_index(drop=True).join(rounded.reset_index(drop=True))
+    return (
+        predictions.drop(columns=scores)
+        .reset_index(drop=True)
+        .join([rounded.reset_index(drop=True), as_screened])
+    )

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
+from retina.model.classes import other_label
 from retina.study.results.analysis import Conclusions
 from retina.study.results.record import Record
 
@@ -54,6 +56,12 @@ def data_caveats(record: Record) -> list[str]:
         caveats.append("The images are synthetic: these figures say nothing about accuracy on real eyes.")
     for name in record.model_labelled:
         caveats.append(f"The class “{name}” is partly model-labelled: a model made some of its labels.")
+    if record.called_other and (total := sum(record.called_other.values())):
+        truths = ", ".join(f"{count} {name}" for name, count in record.called_other.items() if count)
+        caveats.append(
+            f"Labelled “{other_label(record.classes)}” for an abnormal macula, and counted here as having no "
+            f"lesion: {counted(total, 'image')} (truly {truths})."
+        )
     return caveats
 
 

@@ -5,26 +5,24 @@ labels that survive turning and mirroring and agree with the published side, and
 """
 
 import argparse
-import zlib
 from pathlib import Path
 
 import cv2
 import numpy as np
-import pandas as pd
 import torch
 from torch import nn
 from torch.nn import functional
 
+from experiments.networks.landmarks_lists import listed_images
 from experiments.networks.landmarks_scenes import MIDDLE, OTHER, UNKNOWN, Scenes, place, read_eye
+from retina.imaging.anatomy.landmarks import WEIGHTS
 from retina.imaging.anatomy.reading import CELLS, USUAL_SPAN, read_outputs
 from retina.imaging.anatomy.sketch import SIDE, planes
 from retina.imaging.errors import ImageError
 
-ROOT = Path(__file__).parents[2]
-WEIGHTS = ROOT / "retina/imaging/anatomy/landmarks.onnx"
 BATCH = 32
-ROUNDS = ((2000, 6e-3), (4000, 5e-3), (8000, 4e-3))  # steps, and the peak learning rate
-SHARES = {"idrid": 0.33, "odir": 0.38, "findings": 0.13, "cameras": 0.11, "unlabelled": 0.05}
+ROUNDS = ((2000, 6e-3), (3000, 5e-3), (6500, 4e-3))  # steps, and the peak learning rate
+SHARES = {"idrid": 0.33, "odir": 0.38, "findings": 0.13, "cameras": 0.11, "unlabelled": 0.04}
 
 
 def layer(inputs, outputs, stride=1, dilation=1):
@@ -60,27 +58,10 @@ class Network(nn.Module):
         return self.maps(fine), self.summary(pooled)
 
 
-def listed_images(data):
-    """Every listed image: its `group`, published side and landmarks, and whether it is `set_aside`."""
-    names = ("idrid", "odir_extra", "odir_other", "odir_findings", "mexico", "cameras", "heimed", "vietai")
-    lists = [pd.read_csv(ROOT / "data_manifests/odir.csv")]
-    lists += [pd.read_csv(data / f"{name}.csv") for name in names]
-    rows = pd.concat(lists).merge(pd.read_csv(data / "landmarks.csv"), on="path", how="left")
-    rows["group"] = rows["path"].str.split("/").str[0]
-    rows["eye"] = rows["eye"].fillna(rows["path"].str.extract(r"_(left|right)\.")[0]).fillna("")
-    by_hash = rows["patient"].fillna(rows["path"]).map(lambda key: zlib.crc32(key.encode()) % 4 == 0)
-    rows["set_aside"] = by_hash.where(rows["design_use"].isna(), rows["design_use"] != "searched")
-    return rows
-
-
 def read_training_eyes(data):
-    """The eyes by group. No patient with an eye set aside is among them."""
-    rows = listed_images(data)
-    barred = rows["patient"].isin(rows.loc[rows["set_aside"], "patient"].dropna())
-    barred |= rows["set_aside"] | (rows["mask_split"] == "test")
-    barred |= rows["group"].isin(["heimed", "vietai", "stare", "widefield"])
+    """The eyes by group."""
     groups = {}
-    for row in rows[~barred].itertuples():
+    for row in listed_images(data).query("for_training").itertuples():
         try:
             eye = read_eye(data, row.path, row.eye)
         except ImageError:
@@ -108,7 +89,9 @@ def label(network, eyes):
         fovea, disc = middle = np.median(np.real(found), axis=0) + 1j * np.median(np.imag(found), axis=0)
         axis = disc - fovea
         is_steady = (np.abs(found - middle).max(axis=1) < 0.11 * abs(axis)).sum() >= 5
-        is_sharp = np.median([reading.sharpness for reading in readings], axis=0).min() > 0.5
+        is_sharp = (
+            np.median([reading.sharpness * reading.presence for reading in readings], axis=0).min() > 0.5
+        )
         is_plausible = 0.22 < abs(axis) < 0.65 and abs(axis.imag) < 0.6 * abs(axis.real)
         is_on_its_side = eye.side in ("", "right" if axis.real > 0 else "left")
         is_kept = is_steady and is_sharp and is_plausible and is_on_its_side
@@ -123,8 +106,7 @@ def pools_of(groups):
         "findings": groups["odir_findings"] + groups["odir_other"],
         "cameras": groups["mexico"] + 2 * groups["good"],
     }
-    # Mexico's are left out here, since some of them are wide fields.
-    unlabelled = [eye for eye in pools["odir"] + pools["findings"] + groups["bad"] if not eye.is_labelled]
+    unlabelled = [eye for eyes in (*pools.values(), groups["bad"]) for eye in eyes if not eye.is_labelled]
     pools = {name: [eye for eye in eyes if eye.is_labelled] for name, eyes in pools.items()}
     return {name: eyes for name, eyes in (pools | {"unlabelled": unlabelled}).items() if eyes}
 

@@ -11,6 +11,7 @@ import numpy as np
 import skimage.data
 from sklearn.datasets import load_sample_images
 
+from retina.data.synthetic import damage, scars
 from retina.imaging.anatomy.sketch import SIDE, draw_sketch, planes
 from retina.imaging.load import load_rgb
 from retina.imaging.outline import find_outline
@@ -21,6 +22,7 @@ MIDDLE = (1 + 1j) * SIDE / 2
 UNKNOWN = complex(np.nan, np.nan)
 _Y, _X = np.indices((SIDE, SIDE), np.float32) + 0.5
 _PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "immunohistochemistry", "rocket", "hubble_deep_field")
+_DAMAGES = (*damage.HIDING.values(), damage.rim_shadow, damage.rim_shadow, damage.rim_glare, scars.scar)
 _TEXTURES = ("brick", "grass", "gravel", "page", "camera", "coins", "moon")
 
 
@@ -74,6 +76,7 @@ class Scenes:
         self.clouds = [self._cloud(rng.choice([3, 4, 6])) for _ in range(200)]
         self.mottles = [self._cloud(12) + 0.7 * self._cloud(rng.choice([24, 48])) for _ in range(200)]
         self.grain = [rng.standard_normal((SIDE, SIDE, 3), np.float32) for _ in range(20)]
+        self.choroids = [self._choroid() for _ in range(60)]
         self.peripheries = [self._periphery() for _ in range(150)]
         photographs = [getattr(skimage.data, name)() for name in _PHOTOGRAPHS + _TEXTURES]
         photographs += load_sample_images().images
@@ -103,7 +106,7 @@ class Scenes:
     def eye(self, eye):
         kind = "own"
         if eye.is_labelled:
-            kinds = ["own"] * 15 + ["reframed"] * 15 + ["astray"] * 5 + ["wide"] * 4 + ["montage"]
+            kinds = ["own"] * 17 + ["reframed"] * 16 + ["astray"] * 5 + ["wide"] * 6 + ["montage"] * 2
             kind = self.pick(kinds)
         rotation, mirrored = self._rotation(), self.chance(0.5)
         start, zoom = self._aim(eye, kind)
@@ -111,14 +114,23 @@ class Scenes:
         fovea, disc = move(eye.fovea), move(eye.disc)
         rgb, lit = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB).astype(np.float32), rgba[..., 3]
 
-        if kind == "own":
-            mask = (lit > 200).view(np.uint8)
-        else:
-            rgb = self._widen(rgb, (lit > 250).astype(np.float32))
-            mask = self._montage(rgb) if kind == "montage" else self._frame()
-        if eye.is_labelled:
+        mask = (lit > 200).view(np.uint8) if kind == "own" else self._frame()
+        lit = (lit > 250).astype(np.float32)
+        if kind in ("wide", "montage"):
+            rgb = self._widefield(rgb, lit, SIDE * zoom)
+        elif kind != "own":
+            rgb = self._widen(rgb, lit)
+        if eye.is_labelled and kind in ("own", "reframed") and self.chance(0.15):
+            spoilt = self.pick(_DAMAGES)(cv2.convertScaleAbs(rgb), fovea, abs(disc - fovea), self.rng)
+            rgb = spoilt.astype(np.float32)
+        elif eye.is_labelled and self.chance(0.8):
             self._afflict(rgb, fovea, disc)
-        if self.chance(0.7 if kind == "wide" else 0.04):
+        if kind == "montage":
+            is_pasted = self.chance(0.6)
+            mask = self._montage(rgb, eye if is_pasted else None)
+            if is_pasted:
+                return planes(self._expose(rgb), mask), UNKNOWN, UNKNOWN, np.nan, WIDEFIELD
+        elif self.chance(0.6 if kind == "wide" else 0.03):
             self._lids(rgb)
 
         towards_disc = disc - fovea
@@ -157,6 +169,33 @@ class Scenes:
         beyond *= _thrice(1 + self.pick(self.peripheries) * self.between(0.3, 1.1))
         return beyond + _thrice((2 * cv2.blur(lit, (9, 9)) - 1).clip(0) * lit) * (rgb - beyond)
 
+    def _widefield(self, rgb, lit, diameter):
+        """The photograph's detail without its own light, so that no seam gives the simulation away."""
+        near, seam = ((int(diameter * share) | 1,) * 2 for share in (self.between(0.2, 0.4), 0.25))
+        ground = cv2.blur(rgb * _thrice(lit), near) / _thrice(cv2.blur(lit, near) + 1e-4)
+        inside = (2.2 * cv2.blur(lit, seam) - 1.2).clip(0) * lit
+        detail = _thrice(inside * self.between(0.6, 1.5)) * ((rgb + 6) / (ground + 6) - 1)
+        vessels = (1 - inside) * self.pick(self.peripheries) * self.between(0.1, 0.8)
+        choroid = self.pick(self.choroids) * self.pick([0.01, 0.03, 0.06, 0.12])
+        red = 0.6 * vessels + choroid + 0.12 * self.pick(self.clouds)
+        green = vessels + 0.5 * choroid + 0.12 * self.pick(self.clouds)
+        if self.chance(0.4):  # scanning cameras leave bands and reflections near the middle
+            glow = np.exp(-(((_Y - self.between(45, 83)) / self.between(3, 12)) ** 2))
+            glow *= np.exp(-(((_X - self.between(45, 83)) / self.pick([4, 8, 50, 80])) ** 2))
+            green += glow * self.between(0.1, 0.6)
+        usual = cv2.mean(rgb, lit.astype(np.uint8))[:3]
+        return cv2.transform(np.maximum(1 + detail + cv2.merge([red, green, green]), 0), np.diag(usual))
+
+    def _choroid(self):
+        """Streaks that fan out from near the middle, and grow stronger away from it."""
+        offset = _X + 1j * _Y - MIDDLE - self.jitter(10)
+        pattern = self.rng.standard_normal((self.rng.integers(6, 30), self.rng.integers(50, 160)), np.float32)
+        around = (np.angle(offset) / (2 * np.pi) + 0.5) * pattern.shape[1] + 0.7 * self.pick(self.mottles)
+        outwards = np.abs(offset).astype(np.float32) / 100
+        places = around.astype(np.float32), outwards * len(pattern)
+        streaks = cv2.remap(pattern, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        return streaks * (3 * outwards).clip(0, 1.2) * np.exp(0.5 * self.pick(self.clouds))
+
     def _frame(self):
         """A circle, one clipped on two or four sides, an ellipse or a rectangle."""
         mask = np.zeros((SIDE, SIDE), np.uint8)
@@ -168,16 +207,23 @@ class Scenes:
             mask[:cut] = mask[-cut:] = 0
         return mask.T.copy() if self.chance(0.15) else mask
 
-    def _montage(self, rgb):
-        """Leaves overlapping round fields in `rgb`, and returns their convex hull."""
+    def _montage(self, rgb, pasted):
+        """Leaves overlapping round fields in `rgb`, each a copy of `pasted` if given. Returns their hull."""
         count = self.pick([2, 2, 3, 4, 5, 7])
         radius = self.between(36, 44) if count < 4 else self.between(26, 36)
         first = self.rng.normal(0, 0.15) if count == 2 else self.between(0, 7)
         union = np.zeros((SIDE, SIDE), np.uint8)
-        cv2.circle(union, (64, 64), round(0.8 * radius), 1, -1)
-        for angle in first + 2 * np.pi * np.arange(count) / count:
-            centre = MIDDLE + (64 - radius) * np.exp(1j * angle) + self.jitter(1.5)
-            cv2.circle(union, (round(centre.real), round(centre.imag)), round(radius), 1, -1)
+        angles = first + 2 * np.pi * np.arange(count) / count
+        centres = [MIDDLE + (64 - radius) * np.exp(1j * angle) + self.jitter(1.5) for angle in angles]
+        for centre in centres + ([MIDDLE] if count > 3 else []):
+            if pasted:
+                rgba, _ = place(
+                    pasted.rgba, 0.5 + 0.5j, 2 * radius * self._rotation(), self.chance(0.5), centre
+                )
+                is_lit = rgba[..., 3] > 200
+                rgb[is_lit], union[is_lit] = rgba[is_lit, :3] * self.between(0.85, 1.15), 1
+            else:
+                cv2.circle(union, (round(centre.real), round(centre.imag)), round(radius), 1, -1)
         rgb *= union[..., None]
         return cv2.fillConvexPoly(union.copy(), cv2.convexHull(cv2.findNonZero(union)), 1)
 
@@ -188,6 +234,10 @@ class Scenes:
         if self.chance(0.28):
             colour = usual * self.pick([(0.05, 0.05, 0.05), (0.6, 0.4, 0.5), (1.3, 1.9, 1.8), (1.6, 2.6, 3)])
             self._blot(rgb, fovea + self.jitter(0.17 * span), span * self.between(0.12, 0.7), colour)
+        elif self.chance(0.15):  # some maculas are no darker than the retina around them
+            distance = cv2.magnitude(_X - np.float32(fovea.real), _Y - np.float32(fovea.imag)) / float(span)
+            ring = cv2.mean(rgb, ((distance > 0.3) & (distance < 0.45)).view(np.uint8))[:3]
+            self._blot(rgb, fovea, span * 0.5, ring)
         if self.chance(0.15):
             colour = usual * self.pick([(0.2, 0.2, 0.2), (1, 1, 1), (1, 0.8, 0.9), (1.3, 1.7, 1.8)])
             self._blot(rgb, disc + self.jitter(0.06 * span), span * self.between(0.2, 0.45), colour)
@@ -202,11 +252,15 @@ class Scenes:
         rgb += _thrice(cover) * (cv2.merge([np.full_like(cover, level) for level in colour]) - rgb)
 
     def _lids(self, rgb):
+        """Eyelids, lashes and the instrument's own rim, above and below."""
         for edge in (_Y, SIDE - _Y):
-            depth = self.between(0, 28) + self.between(0, 0.01) * (_X - 64) ** 2 - edge
-            lashes = self.pick([0, 2, 6]) * self.pick(self.grain)[0, :, 0]
-            cover = ((depth + lashes) / self.between(1, 10)).clip(0, 1)
-            rgb *= _thrice(1 + cover * self.pick([-0.9, -0.6, 1, 3]))
+            arch = self.between(0, 0.014) * (_X - self.between(50, 78)) ** 2
+            lashes = self.pick([0, 0, 1, 4]) * self.pick(self.grain)[0, :, 0]
+            depth = self.between(0, 30) + arch + lashes - edge
+            rgb *= _thrice(1 - self.between(0, 0.8) * (depth / self.between(4, 14) + 1).clip(0, 1))
+            cover = (depth / self.pick([1, 2, 8])).clip(0, 1)
+            gains = np.exp(self.between(-1.5, 1.6) + self.rng.normal(0, 0.25, 3)).tolist()
+            rgb *= cv2.merge([1 + cover * (gain - 1) for gain in gains])
 
     def _expose(self, rgb):
         """Another camera: uneven light, vignetting, haze, blur, colour balance, clipping and noise."""
@@ -216,12 +270,14 @@ class Scenes:
         if self.chance(0.25):
             rgb = cv2.GaussianBlur(rgb, (5, 5), self.between(0.4, 1.3))
         gains = np.exp(self.rng.normal(0, 0.25) + self.rng.normal(0, 0.15, 3))
+        if self.chance(0.1):  # as on film, where red is often saturated throughout
+            gains *= (1.8, 1.3, 1)
         veil = self.between(0, 0.7) if self.chance(0.3) else self.between(-0.2, 0.05)
         mix = np.diag(gains)
         if self.chance(0.15):  # in some cameras red shows the vessels as green does
             mix[0, :2] = gains[0] * np.array([0.3, 1.0])
         rgb = cv2.transform(rgb, np.column_stack([(1 - veil) * mix, veil * gains * cv2.mean(rgb)[:3]]))
-        rgb = cv2.scaleAdd(self.pick(self.grain), self.pick([0, 0.2, 0.4, 0.9]), rgb)
+        rgb = cv2.scaleAdd(self.pick(self.grain), self.pick([0, 0, 0.2, 0.5]), rgb)
         return cv2.convertScaleAbs(np.maximum(rgb, 0))
 
     def _cloud(self, cells):

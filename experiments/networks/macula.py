@@ -14,7 +14,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from experiments.networks.landmarks import ROOT, listed_images
+from experiments.networks.landmarks_lists import ROOT, listed_images
 from experiments.networks.macula_examples import UNKNOWN, Eye, example
 from retina.imaging.anatomy.reading import USUAL_SPAN
 from retina.imaging.errors import ImageError

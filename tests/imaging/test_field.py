@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retina.imaging.errors import Ungradable
+from retina.imaging.errors import Ungradable, Unreadable
 from retina.imaging.field import find_field
 from retina.imaging.load import load_field
 from tests.imaging.makers import difference, eye, jpeg, saved
@@ -95,3 +95,27 @@ def test_a_small_field_in_a_large_frame_keeps_its_detail():
 def test_a_blank_picture_has_no_field(level):
     with pytest.raises(Ungradable):
         find_field(np.full((400, 400, 3), level, np.uint8))
+
+
+@pytest.mark.parametrize("size", [128, 200, 400])
+def test_the_detail_is_the_same_square_at_a_finer_scale(size):
+    field = load_field(eye(700), size)
+    assert 1.25 * size <= min(field.detail.shape[:2]) <= max(field.detail.shape[:2]) < 2 * size
+    reduced = cv2.resize(field.detail, (size, size), interpolation=cv2.INTER_AREA)
+    assert difference(reduced[field.mask], field.pixels[field.mask]) < 1
+
+
+def test_there_is_no_detail_where_the_file_has_none():
+    assert load_field(eye(), 360).detail is None
+
+
+def test_an_array_gives_the_field_of_its_file():
+    mirrored = eye()[:, ::-1]
+    np.testing.assert_array_equal(load_field(mirrored).pixels, load_field(saved(mirrored, "BMP")).pixels)
+
+
+@pytest.mark.parametrize("array", [eye()[..., 0], eye() / 255, eye().transpose(2, 0, 1), eye()[:0]])
+def test_an_array_of_the_wrong_kind_is_told_what_it_should_be(array):
+    with pytest.raises(Unreadable, match=r"\(height, width, 3\) uint8") as caught:
+        load_field(array)
+    assert str(array.shape) in str(caught.value) and caught.value.file is None

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from retina.imaging.anatomy.closeup import refine
 from retina.imaging.anatomy.reading import VIEWS, Reading, read_outputs
 from retina.imaging.anatomy.sketch import Sketch, draw_sketch, planes
 from retina.imaging.network import run_network
@@ -42,7 +43,11 @@ class Anatomy:
 def find_anatomy(rgb: np.ndarray, hull: np.ndarray) -> Anatomy:
     """`hull` is the convex polygon around the lit region of `rgb`."""
     sketch = draw_sketch(rgb, hull)
-    return interpret(read_sketch(sketch), sketch, hull)
+    anatomy = interpret(read_sketch(sketch), sketch, hull)
+    if anatomy.fovea is None or anatomy.disc is None or anatomy.view != "fundus":
+        return anatomy
+    fovea, disc = refine(rgb, np.array([anatomy.fovea, anatomy.disc]))
+    return replace(anatomy, fovea=_point(fovea), disc=_point(disc), span=float(np.hypot(*(disc - fovea))))
 
 
 def read_sketch(sketch: Sketch) -> Reading:
@@ -53,6 +58,8 @@ def read_sketch(sketch: Sketch) -> Reading:
 def interpret(reading: Reading, sketch: Sketch, hull: np.ndarray) -> Anatomy:
     """Keep what the network is sure of."""
     view = VIEWS[reading.views.argmax()]
+    if _has_laser_colours(sketch):
+        view = "widefield"
     found = (reading.presence > 0.5) & (reading.sharpness > _LEAST_SHARPNESS)
     if view == "other" or not found.any():
         return Anatomy(view=view)
@@ -70,6 +77,23 @@ def interpret(reading: Reading, sketch: Sketch, hull: np.ndarray) -> Anatomy:
         span=span * sketch.extent,
         view=view,
     )
+
+
+def _has_laser_colours(sketch: Sketch) -> bool:
+    """Whether it was scanned with a red and a green laser, which still shows in a crop of the middle.
+
+    Some ordinary cameras have no blue either, but their red and green come from one flash and vary together.
+    """
+    _, green, blue, _ = cv2.mean(sketch.rgb, sketch.mask)
+    if blue >= 0.04 * green:
+        return False
+    pixels = sketch.rgb[::3, ::3][sketch.mask[::3, ::3] > 0] + 6.0
+    pixels = pixels[pixels[:, 0] + pixels[:, 1] > 70]  # shadows have no colour to speak of
+    if len(pixels) == 0:
+        return False
+    greenness = np.sort(pixels[:, 1] / pixels[:, 0])
+    low, middle, high = greenness[len(greenness) * np.array([1, 5, 9]) // 10]
+    return bool(middle > 0.63 and high > 1.42 * low)
 
 
 def _side(right_eye: float, to_disc: np.ndarray | None) -> str | None:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 SIDE = 128
-_LOG = np.log(np.arange(256, dtype=np.float32) + 6)  # the offset keeps the noise in shadows down
+LOG = np.log(np.arange(256, dtype=np.float32) + 6)  # the offset keeps the noise in shadows down
 _COARSE = 16
 _LEAST_CONTRAST = 0.012  # so that a featureless picture is not amplified into a pattern
 
@@ -45,7 +45,7 @@ def planes(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     cover = _coarse(lit) + 1e-4
     result = np.empty((4, *mask.shape), np.float32)
     for index in (0, 1):
-        light = cv2.LUT(cv2.extractChannel(rgb, index), _LOG) * lit
+        light = cv2.LUT(cv2.extractChannel(rgb, index), LOG) * lit
         shading = cv2.resize(_coarse(light) / cover, mask.shape)
         contrast = (light - shading) * lit
         typical = cv2.norm(contrast, cv2.NORM_L1) / max(cv2.countNonZero(mask), 1)

@@ -32,11 +32,17 @@ class Outline:
     roundness: float  # the share of the ellipse along which the picture really has an edge
 
 
-def find_outline(rgb: np.ndarray) -> Outline:
-    """Fit the whole ellipse of the field of view, even where the frame or a shadow hides part of it."""
+def find_outline(rgb: np.ndarray, *, black_surround: bool = False) -> Outline:
+    """Fit the whole ellipse of the field of view, even where the frame or a shadow hides part of it.
+
+    The surround's colour is read from the corners, unless it is known to be black.
+    """
     shape = np.array(rgb.shape[1::-1])
     sketch_shape = np.maximum(np.rint(shape * min(1.0, _SKETCH_SIDE / shape.max())), 1).astype(int)
-    light = _light(cv2.resize(rgb, sketch_shape.tolist(), interpolation=cv2.INTER_LINEAR))
+    sketch = cv2.resize(rgb, sketch_shape.tolist(), interpolation=cv2.INTER_LINEAR)
+    if black_surround:
+        sketch[[0, 0, -1, -1], [0, -1, 0, -1]] = 0
+    light = _light(sketch)
     sample = np.sort(light[::8, ::8], axis=None)
     field_level = int(sample[-1 - len(sample) // 20])
     best = None
@@ -54,11 +60,9 @@ def find_outline(rgb: np.ndarray) -> Outline:
 
 
 def mend_outline(rgb: np.ndarray, outline: Outline) -> Outline:
-    """Put right what `find_outline` makes of a picture that shows little or none of its round edge."""
-    if outline.roundness < _PLAIN_ROUNDNESS and _is_retina_to_the_corners(rgb):
-        shape = np.array(rgb.shape[1::-1], float)
-        frame = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * shape
-        return Outline(shape / 2, np.full(2, shape.max() / 2), frame, roundness=0.0)
+    """Trace a cropped picture again, since the retina in its corners was taken for the surround."""
+    if outline.roundness < _PLAIN_ROUNDNESS and retinal_corners(rgb).sum() >= 2:
+        return find_outline(rgb, black_surround=True)
     return outline
 
 
@@ -76,13 +80,15 @@ def is_aperture(outline: Outline) -> bool:
     return bool(on_ellipse.mean() > max(0.6, on_circle.mean()))
 
 
-def _is_retina_to_the_corners(rgb: np.ndarray) -> bool:
-    """A surround is black, grey or of one flat colour. A retina is reddish, and never flat."""
-    side = max(min(rgb.shape[:2]) // 40, 1)
+def retinal_corners(rgb: np.ndarray) -> np.ndarray:
+    """Which corners, row by row, show retina: it is reddish, and unlike a coloured surround never flat."""
+    side = max(min(rgb.shape[:2]) // 20, 1)
     ends = (slice(side), slice(-side, None))
-    corners = [cv2.meanStdDev(rgb[rows, columns]) for rows in ends for columns in ends]
-    is_retina = [mean[0] > 20 and mean[0] > 1.2 * mean[2] and spread.max() > 0.3 for mean, spread in corners]
-    return all(is_retina)
+    is_retina = []
+    for patch in (rgb[rows, columns] for rows in ends for columns in ends):
+        (red, _, blue), spread = (np.ravel(values) for values in cv2.meanStdDev(patch))
+        is_retina.append(red > 20 and red > 1.2 * blue and 0.3 < spread.max() < 0.3 * red)
+    return np.array(is_retina)
 
 
 def _light(sketch: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from retina.imaging.outline import Outline
+from retina.imaging.outline import Outline, retinal_corners
 
 _SKETCH_PIXELS = 128**2
 _SMALLEST_RADIUS = 5  # pixels of the sketch
@@ -63,7 +63,7 @@ def shows_several_eyes(rgb: np.ndarray, outline: Outline) -> bool:
 
 def _foregrounds(sketch: np.ndarray) -> Iterator[np.ndarray]:
     """Masks of what may be retina. Each suits another kind of surround."""
-    corners = sketch[[0, 0, -1, -1], [0, -1, 0, -1]].tolist()
+    corners = sketch[[0, 0, -1, -1], [0, -1, 0, -1]][~retinal_corners(sketch)].tolist()
     # Photographs keep their own black or white surround when they are laid on a page of another colour.
     surrounds = np.array(list({(0, 0, 0), (255, 255, 255), *map(tuple, corners)}), float)
     for tolerance in _SURROUND_TOLERANCES:

@@ -93,7 +93,7 @@ def _has_laser_colours(sketch: Sketch) -> bool:
         return False
     greenness = np.sort(pixels[:, 1] / pixels[:, 0])
     low, middle, high = greenness[len(greenness) * np.array([1, 5, 9]) // 10]
-    return bool(middle > 0.63 and high > 1.42 * low)
+    return bool(0.63 < middle < 1.5 and high > 1.42 * low)
 
 
 def _side(right_eye: float, to_disc: np.ndarray | None) -> str | None:

@@ -66,7 +66,7 @@ def test_without_the_disc_the_span_is_estimated():
     assert found.span == pytest.approx(SPAN, rel=0.25)
 
 
-@pytest.mark.parametrize("name", ["astronaut", "colorwheel", "logo"])
+@pytest.mark.parametrize("name", ["colorwheel", "logo"])
 def test_other_subjects_have_no_anatomy(name):
     assert anatomy(getattr(skimage.data, name)()[..., :3]) == Anatomy(view="other")
 

@@ -81,3 +81,11 @@ def test_text_beside_a_narrow_field_stays_out():
 def test_an_unknown_scaling_is_refused():
     with pytest.raises(ValueError, match='"edge" or "anatomy"'):
         load_field(eye(), scaling="disc")
+
+
+@given(cuts=st.tuples(*[st.integers(0, 100)] * 4))
+def test_no_crop_loses_retina_by_taking_it_for_the_surround(cuts):
+    top, bottom, left, right = cuts
+    crop = eye()[top : 360 - bottom, left : 400 - right]
+    field = scaled(crop)
+    assert field.mask.mean() * np.prod(field.box[2:]) > 0.88 * np.count_nonzero(crop[..., 0] > 30)

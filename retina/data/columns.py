@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from retina.data.table import tidy
@@ -22,9 +23,19 @@ _USUAL_HEADINGS = {
     ),
     "eye": ("laterality",),
 }
-_ESSENTIAL = ("path", "label")
 _RESERVED = ("file", "mask_file", "group", "sha256", "mask_sha256")  # filled in by the reader or a study
 _OR_NAME_IT = "or name it under `columns` in the config (without a config, with --column)"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that one kind of sheet is searched for."""
+
+    essential: tuple[str, ...]
+    optional: tuple[str, ...]
+
+
+MANIFEST_ROLES = Roles(("path", "label"), ("patient", "eye", "source", "mask", "fold"))
 
 
 def column_name(heading: str) -> str:
@@ -48,7 +59,8 @@ def _letters(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold()) or heading
 
 
-def _candidates(header: list[str], role: str, columns: Mapping[str, str]) -> list[int]:
+def columns_for(header: list[str], role: str, columns: Mapping[str, str]) -> list[int]:
+    """The positions of the headings that fit a role best."""
     headings = [_letters(heading) for heading in header]
     if role in columns:
         return [at for at, name in enumerate(headings) if name == _letters(columns[role])]
@@ -62,23 +74,23 @@ def _candidates(header: list[str], role: str, columns: Mapping[str, str]) -> lis
 
 
 def header_score(row: list[str], columns: Mapping[str, str]) -> int:
-    """How many of the two essential columns this row would name if it were the header."""
-    return sum(bool(_candidates(row, role, columns)) for role in _ESSENTIAL)
+    """How many of the path and the label this row would name if it were the header."""
+    return sum(bool(columns_for(row, role, columns)) for role in ("path", "label"))
 
 
-def name_columns(path: Path, header: list[str], columns: Mapping[str, str]) -> list[str]:
+def name_columns(path: Path, header: list[str], columns: Mapping[str, str], wanted: Roles) -> list[str]:
     """A distinct name for each column: its role where it has one, otherwise its own heading."""
     roles: dict[int, str] = {}
-    for role in dict.fromkeys([*columns, *_USUAL_HEADINGS, "source", "mask", "fold"]):
-        found = _candidates(header, role, columns)
+    for role in dict.fromkeys([*columns, *wanted.essential, *wanted.optional]):
+        found = columns_for(header, role, columns)
         if len(found) > 1 and role != "eye":
             raise RetinaError(
-                f"{path}: more than one column could be the {role}: {_quoted([header[at] for at in found])}. "
+                f"{path}: more than one column could be the {role}: {quoted([header[at] for at in found])}. "
                 f"Head exactly one of them '{role}', {_OR_NAME_IT}."
             )
-        if not found and (role in _ESSENTIAL or role in columns):
+        if not found and (role in wanted.essential or role in columns):
             raise RetinaError(
-                f"{path}: there is no column '{columns.get(role, role)}'; the header has {_quoted(header)}. "
+                f"{path}: there is no column '{columns.get(role, role)}'; the header has {quoted(header)}. "
                 f"Head the right column '{role}', {_OR_NAME_IT}."
             )
         if found and roles.setdefault(found[0], role) != role:
@@ -99,5 +111,5 @@ def name_columns(path: Path, header: list[str], columns: Mapping[str, str]) -> l
     return names
 
 
-def _quoted(headings: list[str]) -> str:
+def quoted(headings: list[str]) -> str:
     return ", ".join(f"'{heading[:40]}'" for heading in headings[:30] if heading)

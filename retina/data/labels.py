@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from retina.data.columns import value_key
 
-_BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
+BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
 _BLANK = "blank"  # names the empty label, since some shells drop an empty argument
 # What people and programs write for "not graded". As a class it would be learned and reported.
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "?", "-", "#n/a", "#ref!", "#value!", "#name?"}
@@ -36,7 +36,7 @@ def one_spelling(values: Iterable[str]) -> list[str]:
 def class_names(written: Sequence[str], labels: Mapping[str, str]) -> list[str]:
     """Blank where a label says that there is no grade, unless `labels` makes a class of it."""
     names = {value_key(label): "" for label in set(written) if means_not_graded(label)}
-    names |= {name: name for name in _BUILT_IN_CLASSES}
+    names |= {name: name for name in BUILT_IN_CLASSES}
     names |= {value_key(name): name for name in labels.values()}
     names |= {value_key(str(value)): name for value, name in labels.items()}
     return one_spelling(names.get(value_key(label), label) for label in written)

@@ -1,6 +1,5 @@
 """Manifests: the lists of images and labels that studies, training and evaluation start from."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,19 +8,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from retina.data.columns import column_name, header_score, name_columns, value_key
+from retina.data.columns import MANIFEST_ROLES, column_name
 from retina.data.labels import class_names, how_to_leave_out, one_spelling, to_leave_out
 from retina.data.listing import counted, listing
-from retina.data.locate import DataFolder, NotLocated, image_stem
 from retina.data.patients.infer import across_manifests, spelling_notes, with_patients
-from retina.data.public_layouts import published_file
-from retina.data.table import read_table
+from retina.data.sheet import (
+    find_file,
+    forward_slashes,
+    image_folder,
+    locate_all,
+    locate_each,
+    read_sheet,
+    refuse_conflicts,
+)
 from retina.errors import RetinaError
 
 _FIRST_COLUMNS = ["path", "file", "label", "patient", "source"]
 _MANY_ROWS = 50
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|count)\b[\s:=\d]*", re.I)
-_SWALLOWED_ROW = re.compile(r"\n.*\.(jpe?g|png|tiff?|dcm|bmp|ppm)[,;\t|]", re.I)
 
 
 @dataclass(frozen=True)
@@ -84,12 +87,11 @@ def inspect_manifest(
 ) -> Inspection:
     """As `read_manifest`, but faults in single rows are returned instead of raised."""
     path, columns, labels = Path(path), columns or {}, labels or {}
-    _refuse_conflicts(path, "column", columns)
-    _refuse_conflicts(path, "label", labels)
-    frame, faults, patient_heading = _read_cells(path, columns)
-    folder = DataFolder(path.parent if data_dir is None else Path(data_dir))
-    if not folder.root.is_dir():
-        raise RetinaError(f"{data_dir}: there is no such folder. Give --data the folder with the images.")
+    refuse_conflicts(path, "label", labels)
+    sheet = read_sheet(path, columns, MANIFEST_ROLES)
+    folder = image_folder(path, data_dir)
+    frame = sheet.cells.assign(**{name: "" for name in _FIRST_COLUMNS if name not in sheet.cells})
+    faults = defaultdict(list, sheet.misfits)
 
     written_labels = frame["label"]
     frame["label"] = class_names(list(written_labels), labels)
@@ -103,15 +105,17 @@ def inspect_manifest(
     if "eye" in frame:
         frame["eye"] = one_spelling(frame["eye"])
 
-    frame["path"] = [_forward_slashes(written) for written in frame["path"]]
-    frame, patients_note = with_patients(frame, patient_heading, chosen=names_patient(columns))
-    files, not_located = _locate_all(folder, frame["path"][~left_out].to_dict())
+    frame["path"] = [forward_slashes(written) for written in frame["path"]]
+    frame, patients_note = with_patients(
+        frame, sheet.headings.get("patient", ""), chosen=names_patient(columns)
+    )
+    files, not_located = locate_all(folder, frame["path"][~left_out].to_dict())
     frame["file"] = [files.get(row, "") for row in frame.index]
     for row, fault in not_located.items():
         faults[row].append(fault)
     if "mask" in frame:
         # No study needs a mask, and HEI-MED publishes none as an image, so a missing one is not a fault.
-        masks, _ = _locate_each(frame["mask"].map(_forward_slashes).to_dict(), partial(_find, folder))
+        masks, _ = locate_each(frame["mask"].map(forward_slashes).to_dict(), partial(find_file, folder))
         frame["mask_file"] = [masks.get(row, "") for row in frame.index]
 
     problems = [
@@ -175,91 +179,3 @@ def combine(
     frame = frame.assign(label=one_spelling(frame["label"]), source=one_spelling(frame["source"]))
     frame, notes = across_manifests(frame, chosen=patient_chosen)
     return frame, notes + spelling_notes(frame["patient"])
-
-
-def _read_cells(
-    path: Path, columns: Mapping[str, str]
-) -> tuple[pd.DataFrame, defaultdict[int, list[str]], str]:
-    """The named columns by the user's row numbers, rows that misfit the header, and the patients' heading."""
-    if path.is_dir():
-        raise RetinaError(
-            f"{path} is a folder. Give a manifest: a CSV, TSV or XLSX list of images and labels. "
-            "`retina manifest folders` makes one from a folder for each class."
-        )
-    if path.suffix.lower() == ".toml":
-        raise RetinaError(f"{path} is a config. Give the manifest that it names.")
-    columns = {column_name(role): heading for role, heading in columns.items()}
-    table = read_table(path, lambda row: header_score(row, columns))
-    names = name_columns(path, table.header, columns)
-    paths = slice(names.index("path"), names.index("path") + 1)
-    # Sorting a sheet can move its header down among the rows; a line of totals is no image.
-    rows = [row for row in table.above if image_stem("".join(row[1][paths]))]
-    rows += [row for row in table.rows if not _is_total(row[1], "".join(row[1][paths]))]
-    if not rows:
-        raise RetinaError(f"{path}: there are no rows under the header. Add one row for each image.")
-
-    width = len(names)
-    faults = defaultdict(list)
-    for row, cells in rows:
-        if any(cells[width:]):
-            faults[row].append("more cells than the header has; put quotation marks around text with commas")
-        if any("\n" in cell and _SWALLOWED_ROW.search(cell) for cell in cells):
-            faults[row].append("a stray quotation mark joins the following rows to this one")
-    frame = pd.DataFrame(
-        [cells[:width] + [""] * (width - len(cells)) for _, cells in rows],
-        index=[row for row, _ in rows],
-        columns=names,
-    )
-    unused = [name for name, heading in zip(names, table.header, strict=True) if not heading]
-    frame = frame.drop(columns=[name for name in unused if (frame[name] == "").all()])
-    frame = frame.assign(**{name: "" for name in _FIRST_COLUMNS if name not in frame})
-    return frame, faults, table.header[names.index("patient")] if "patient" in names else ""
-
-
-def _is_total(cells: list[str], written_path: str) -> bool:
-    first = next(filter(None, cells))
-    return bool(_TOTAL.fullmatch(first)) and (written_path in ("", first) or written_path.isdigit())
-
-
-def _refuse_conflicts(path: Path, kind: str, given: Mapping[str, str]) -> None:
-    """Two spellings of one key, such as `1` and `1.0`, must not be given different meanings."""
-    meanings: dict[str, str] = {}
-    for key, value in given.items():
-        earlier = meanings.setdefault(value_key(str(key)), value)
-        if value_key(earlier) != value_key(value):
-            raise RetinaError(
-                f"{path}: the {kind} '{key}' is given as both '{earlier}' and '{value}'. Keep one of them."
-            )
-
-
-def _forward_slashes(written: str) -> str:
-    # Windows' "Copy as path" adds the quotation marks.
-    return written.strip('"').replace("\\", "/")
-
-
-def _find(folder: DataFolder, written: str) -> Path | None:
-    return folder.find(written) or published_file(folder, written)
-
-
-def _locate_all(folder: DataFolder, paths: dict[int, str]) -> tuple[dict[int, str], dict[int, str]]:
-    """By row: the files that were found, and why each of the others was not."""
-    files, faults = _locate_each(paths, partial(_find, folder))
-    # A sheet of bare names, none of them at the top of the folder, can only mean the folders below it.
-    if not files and not any("/" in written for written in paths.values()):
-        return _locate_each(paths, folder.find_below)
-    return files, faults
-
-
-def _locate_each(
-    paths: dict[int, str], find: Callable[[str], Path | None]
-) -> tuple[dict[int, str], dict[int, str]]:
-    files, faults = {}, {}
-    for row, written in paths.items():
-        try:
-            if written and (file := find(written)):
-                files[row] = str(file)
-            else:
-                faults[row] = "file not found" if written else "no path"
-        except NotLocated as fault:
-            faults[row] = str(fault)
-    return files, faults

@@ -47,7 +47,7 @@ def with_patients(frame: pd.DataFrame, heading: str, *, chosen: bool) -> tuple[p
     ids = frame["patient"]
     origins = [f"the column '{heading}'"] if (ids != "").any() else []
     # A case may be a person, a visit or one photograph.
-    doubtful = heading.lower().startswith("case") or _one_for_each_image(ids)
+    doubtful = heading.lower().startswith("case") or one_for_each_image(ids)
     completed, clues = _completed(frame, overrule=doubtful and not chosen)
     if not origins + clues:
         return frame, "No column or file name says who the patients are."
@@ -64,7 +64,7 @@ def with_patients(frame: pd.DataFrame, heading: str, *, chosen: bool) -> tuple[p
 
 def across_manifests(frame: pd.DataFrame, *, chosen: bool) -> tuple[pd.DataFrame, list[str]]:
     """As `with_patients`, for manifests read as one: a list of left eyes shows no pairs by itself."""
-    completed, clues = _completed(frame, overrule=_one_for_each_image(frame["patient"]) and not chosen)
+    completed, clues = _completed(frame, overrule=one_for_each_image(frame["patient"]) and not chosen)
     notes = [f"Patients were matched between the manifests by {clue}. {_REMEDY}" for clue in clues]
     return frame.assign(patient=completed), notes
 
@@ -82,14 +82,14 @@ def _completed(frame: pd.DataFrame, *, overrule: bool) -> tuple[pd.Series, list[
     """The ids, joined by every clue to the rows that are in doubt, and the clues that changed something."""
     ids = frame["patient"]
     used: list[str] = []
-    in_doubt = (_known(ids) == "") | overrule
+    in_doubt = (known_ids(ids) == "") | overrule
     if not in_doubt.any():
         return ids, used
     for origin, clue, settles in _clues(frame):
         person = people(clue)
         touched = person.index[person.isin(person[in_doubt[person.index]])]
         joined = _joined(ids, clue[touched].reindex(ids.index, fill_value=""), prefer_clue=overrule)
-        filled_in = (_known(joined) != "").sum() > (_known(ids) != "").sum()
+        filled_in = (known_ids(joined) != "").sum() > (known_ids(ids) != "").sum()
         if filled_in or _count_people(joined) < _count_people(ids):
             ids = joined
             used.append(origin)
@@ -100,7 +100,7 @@ def _completed(frame: pd.DataFrame, *, overrule: bool) -> tuple[pd.Series, list[
 
 def _joined(ids: pd.Series, clue: pd.Series, *, prefer_clue: bool) -> pd.Series:
     """One id for all the rows that share an id or a clue with a row that has a clue."""
-    known = _known(ids)
+    known = known_ids(ids)
     person = connected(len(ids), same_id_pairs(known) + same_id_pairs(clue))
 
     def first(cells: pd.Series) -> pd.Series:
@@ -114,10 +114,10 @@ def _clues(frame: pd.DataFrame) -> Iterator[tuple[str, pd.Series, bool]]:
     """Best first: where each is from, its value in each row, and whether that row then needs no other."""
     # The sheet's own columns are in lower case; a study adds others.
     columns = {name: frame[name] for name in frame if name not in _SPOKEN_FOR and name == name.lower()}
-    candidates = [name for name, cells in columns.items() if _holds_ids(name, cells)]
+    candidates = [name for name, cells in columns.items() if holds_ids(name, cells)]
     candidates = candidates or [name for name, cells in columns.items() if _holds_pairs(name, cells)]
     # A patient may have several examinations, each with a number, so the fullest and coarsest leads.
-    cleaned = {name: _known(columns[name]) for name in candidates}
+    cleaned = {name: known_ids(columns[name]) for name in candidates}
     for name in sorted(cleaned, key=lambda name: _count_people(cleaned[name])):
         yield f"the column '{name}'", cleaned[name], True
 
@@ -134,7 +134,7 @@ def _clues(frame: pd.DataFrame) -> Iterator[tuple[str, pd.Series, bool]]:
         yield "file names that differ only in the eye", paired, True
 
 
-def _known(ids: pd.Series) -> pd.Series:
+def known_ids(ids: pd.Series) -> pd.Series:
     """Blank in place of what people write when they have no id."""
     return ids.mask(ids.isin([text for text in set(ids) if is_no_value(text) or text.lower() in _NO_ID]), "")
 
@@ -143,8 +143,8 @@ def _count_people(ids: pd.Series) -> int:
     return int(people(ids).nunique() + (ids == "").sum())
 
 
-def _one_for_each_image(ids: pd.Series) -> bool:
-    person = people(_known(ids))
+def one_for_each_image(ids: pd.Series) -> bool:
+    person = people(known_ids(ids))
     return bool(len(person) and (~person.duplicated(keep=False)).mean() >= _NEARLY_ALL)
 
 
@@ -152,7 +152,7 @@ def _are_classes(folders: pd.Series, labels: pd.Series) -> bool:
     return bool(folders.groupby(labels).nunique().max() == 1 and labels.nunique() > 1)
 
 
-def _holds_ids(name: str, cells: pd.Series) -> bool:
+def holds_ids(name: str, cells: pd.Series) -> bool:
     words = name.replace("_", " ")
     if _HEADS_SOMETHING_ELSE.search(words):
         return False
@@ -173,7 +173,7 @@ def _holds_pairs(name: str, cells: pd.Series) -> bool:
 
 def _groups_images(cells: pd.Series, *, any_size: bool = False) -> bool:
     """Values repeat, but in groups too small or too many to be wards or batches."""
-    person = people(_known(cells))
+    person = people(known_ids(cells))
     distinct = person.nunique()
     small = len(person) <= distinct * max(distinct, USUAL_IMAGES_A_PATIENT)
     return bool(_FEWEST_PATIENTS <= distinct < len(person) and (small or any_size))

@@ -12,8 +12,8 @@ import pandas as pd
 from scipy import special
 
 from retina.evaluation.metrics import OVERALL_METRICS, Key, Outcomes, measure, measure_weighted
+from retina.model.proportions import wilson
 
-_Z = float(special.ndtri(0.975))
 _PROPORTIONS = {
     "accuracy",
     "sensitivity",
@@ -68,20 +68,20 @@ class Estimates:
         patients = min(len(np.unique(self.outcomes.patient[rows])) for rows in counted)
         if error < 1e-12 or not 0 < value < 1:
             # Nothing shows how alike fellow eyes are, so take them to be fully alike.
-            return _wilson(value, patients * len(counted), _Z)
+            return wilson(value, patients * len(counted))
         effective = value * (1 - value) / error**2
         if metric in _PROPORTIONS:
             # Neither repeats of a cross-validation nor a small class that was lucky add images.
             images = np.array([len(np.unique(self.outcomes.image[rows])) for rows in counted])
-            return _wilson(value, min(effective, len(images) / np.mean(1 / images)), _Z)
+            return wilson(value, min(effective, len(images) / np.mean(1 / images)))
         if metric not in _SKEWED:
-            return _wilson(value, effective, _student(patients - 1))
+            return wilson(value, effective, _student(patients - 1))
         # Near the end of the scale a handful of hard cases make up the whole variance, and its degrees
         # of freedom grow with their number; the 4 was set by simulation. The variance is at most that of a
         # proportion of the patients, which bounds the width.
         logit_error = error / (value * (1 - value))
         reach = _student(min(patients - 1, 4 + logit_error**-2)) * logit_error
-        widest = _wilson(value, patients, _student(patients - 1))
+        widest = wilson(value, patients, _student(patients - 1))
         low, high = special.expit(special.logit(value) + np.array([-reach, reach]))
         return max(float(low), widest[0]), min(float(high), widest[1])
 
@@ -105,10 +105,3 @@ def _counted_rows(outcomes: Outcomes, name: str, metric: str) -> list[np.ndarray
 
 def _student(freedom: float) -> float:
     return float(special.stdtrit(max(freedom, 1), 0.975))
-
-
-def _wilson(proportion: float, count: float, quantile: float) -> tuple[float, float]:
-    pull = quantile**2 / count
-    centre = (proportion + pull / 2) / (1 + pull)
-    reach = float(np.sqrt(pull * proportion * (1 - proportion) + pull**2 / 4)) / (1 + pull)
-    return max(0.0, min(centre - reach, proportion)), min(1.0, max(centre + reach, proportion))

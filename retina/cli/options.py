@@ -47,6 +47,14 @@ LeaveOut = Annotated[
         "--leave-out", metavar="LABEL", help="Leave out and count the rows with this label, such as CG."
     ),
 ]
+Disagreement = Annotated[
+    str,
+    typer.Option(
+        "--disagreement",
+        metavar="RULE",
+        help="If graders differ: majority (a lesion wins a tie), any, leave-out, or the deciding grader.",
+    ),
+]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from retina.data.graders.headings import grade_headings_score
 from retina.data.table import tidy
 from retina.errors import RetinaError
 
@@ -24,6 +25,7 @@ _USUAL_HEADINGS = {
     "eye": ("laterality",),
 }
 _RESERVED = ("file", "mask_file", "group", "sha256", "mask_sha256")  # filled in by the reader or a study
+_FOR_A_ROLE = 3  # more than any headings of grades score
 _OR_NAME_IT = "or name it under `columns` in the config (without a config, with --column)"
 
 
@@ -35,7 +37,7 @@ class Roles:
     optional: tuple[str, ...]
 
 
-MANIFEST_ROLES = Roles(("path", "label"), ("patient", "eye", "source", "mask", "fold"))
+MANIFEST_ROLES = Roles(("path",), ("label", "patient", "eye", "source", "mask", "fold"))
 
 
 def column_name(heading: str) -> str:
@@ -74,8 +76,11 @@ def columns_for(header: list[str], role: str, columns: Mapping[str, str]) -> lis
 
 
 def header_score(row: list[str], columns: Mapping[str, str]) -> int:
-    """How many of the path and the label this row would name if it were the header."""
-    return sum(bool(columns_for(row, role, columns)) for role in ("path", "label"))
+    """How well this row would do as the header: best with a path and a label, next with a path and grades."""
+    has_path, has_label = (bool(columns_for(row, role, columns)) for role in ("path", "label"))
+    if has_path and not has_label:
+        return _FOR_A_ROLE + grade_headings_score(row)
+    return _FOR_A_ROLE * (has_path + has_label)
 
 
 def name_columns(path: Path, header: list[str], columns: Mapping[str, str], wanted: Roles) -> list[str]:
@@ -89,10 +94,7 @@ def name_columns(path: Path, header: list[str], columns: Mapping[str, str], want
                 f"Head exactly one of them '{role}', {_OR_NAME_IT}."
             )
         if not found and (role in wanted.essential or role in columns):
-            raise RetinaError(
-                f"{path}: there is no column '{columns.get(role, role)}'; the header has {quoted(header)}. "
-                f"Head the right column '{role}', {_OR_NAME_IT}."
-            )
+            raise RetinaError(no_column(path, header, role, columns.get(role, role)))
         if found and roles.setdefault(found[0], role) != role:
             raise RetinaError(
                 f"{path}: the column '{header[found[0]]}' is named as both {roles[found[0]]} and {role}. "
@@ -109,6 +111,13 @@ def name_columns(path: Path, header: list[str], columns: Mapping[str, str], want
         uses.setdefault(name, 1)
         names.append(name)
     return names
+
+
+def no_column(path: Path, header: list[str], role: str, heading: str) -> str:
+    return (
+        f"{path}: there is no column '{heading}'; the header has {quoted(header)}. "
+        f"Head the right column '{role}', {_OR_NAME_IT}."
+    )
 
 
 def quoted(headings: list[str]) -> str:

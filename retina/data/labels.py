@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from retina.data.columns import value_key
 
-BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
-_BLANK = "blank"  # names the empty label, since some shells drop an empty argument
+_BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
+BLANK = "blank"  # names the empty label, since some shells drop an empty argument
 # What people and programs write for "not graded". As a class it would be learned and reported.
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "?", "-", "#n/a", "#ref!", "#value!", "#name?"}
 _NOT_GRADED = re.compile(
@@ -36,7 +36,7 @@ def one_spelling(values: Iterable[str]) -> list[str]:
 def class_names(written: Sequence[str], labels: Mapping[str, str]) -> list[str]:
     """Blank where a label says that there is no grade, unless `labels` makes a class of it."""
     names = {value_key(label): "" for label in set(written) if means_not_graded(label)}
-    names |= {name: name for name in BUILT_IN_CLASSES}
+    names |= {name: name for name in _BUILT_IN_CLASSES}
     names |= {value_key(name): name for name in labels.values()}
     names |= {value_key(str(value)): name for value, name in labels.items()}
     return one_spelling(names.get(value_key(label), label) for label in written)
@@ -44,15 +44,15 @@ def class_names(written: Sequence[str], labels: Mapping[str, str]) -> list[str]:
 
 def to_leave_out(written: Sequence[str], classes: Sequence[str], leave_out: Iterable[str]) -> list[bool]:
     """The rows that `leave_out` names, by their label as written or by their class."""
-    unwanted = {value_key(label) or _BLANK for label in leave_out}
+    unwanted = {value_key(label) or BLANK for label in leave_out}
     return [
-        (value_key(label) or _BLANK) in unwanted or value_key(name) in unwanted
+        (value_key(label) or BLANK) in unwanted or value_key(name) in unwanted
         for label, name in zip(written, classes, strict=True)
     ]
 
 
 def how_to_leave_out(labels: Iterable[str]) -> str:
-    names = list(dict.fromkeys(label or _BLANK for label in one_spelling(labels)))[:5]
+    names = list(dict.fromkeys(label or BLANK for label in one_spelling(labels)))[:5]
     options = " ".join(f'--leave-out "{name}"' for name in names)
     quoted = ", ".join(f'"{name}"' for name in names)
     return (

@@ -1,6 +1,6 @@
 """Manifests: the lists of images and labels that studies, training and evaluation start from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,11 +8,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from retina.data.columns import MANIFEST_ROLES, column_name
+from retina.data.columns import MANIFEST_ROLES, column_name, no_column
+from retina.data.graders.grading import Grading, read_grades
+from retina.data.graders.labelling import Labelled, labelled_rows
+from retina.data.graders.layout import find_layout
+from retina.data.graders.vote import MAJORITY
 from retina.data.labels import class_names, how_to_leave_out, one_spelling, to_leave_out
 from retina.data.listing import counted, listing
+from retina.data.locate import DataFolder
 from retina.data.patients.infer import across_manifests, spelling_notes, with_patients
 from retina.data.sheet import (
+    Sheet,
     find_file,
     forward_slashes,
     image_folder,
@@ -25,6 +31,7 @@ from retina.errors import RetinaError
 
 _FIRST_COLUMNS = ["path", "file", "label", "patient", "source"]
 _MANY_ROWS = 50
+_UNWANTED = "with a label to leave out"
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,38 @@ class Inspection:
 
     frame: pd.DataFrame
     written_labels: list[str]  # of each row, before they became class names
-    left_out: pd.Series  # whether `leave_out` names the row, which then has no faults
+    causes: pd.Series  # why each row is left out, and then has no faults; blank if it is not
     problems: list[str]  # one for each faulty row
     remedy: str
     rows: list[int]  # the position in `frame` of each problem
-    notes: list[str]  # where the patients came from, and what was left out
+    reading_notes: list[str]  # where the patients came from, and what `leave_out` did
+    grading: Grading | None
+    row_numbers: pd.Index  # as the user sees them
+
+    @property
+    def left_out(self) -> pd.Series:
+        return self.causes != ""
+
+    @property
+    def notes(self) -> list[str]:
+        return self.notes_on(pd.Series(True, self.frame.index))
+
+    def notes_on(self, chosen: pd.Series) -> list[str]:
+        """The graders' agreement is that on the `chosen` rows."""
+        if not self.grading:
+            return self.reading_notes
+        sentences = self.grading.sentences(self.row_numbers[chosen])
+        if set_aside := _by_cause(self.causes[chosen & (self.causes != _UNWANTED)]):
+            sentences.append(f"Left out for their grades: {set_aside}.")
+        return [*self.reading_notes, f"{self.grading.sheet.path.name}: {' '.join(sentences)}"]
+
+    @property
+    def disputed(self) -> list[bool]:
+        """Whether each row's graders disagree, with no adjudicated grade to settle it."""
+        if not self.grading:
+            return [False] * len(self.frame)
+        images = (self.grading.rows[row] for row in self.row_numbers)
+        return [image.disputed and not image.adjudicated for image in images]
 
     @property
     def kept(self) -> pd.DataFrame:
@@ -51,6 +85,7 @@ def read_manifest(
     labels: Mapping[str, str] | None = None,
     leave_out: Sequence[str] = (),
     *,
+    disagreement: str = MAJORITY,
     tell: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or XLSX manifest, or raise one error that lists every faulty row.
@@ -58,11 +93,13 @@ def read_manifest(
     `data_dir` is the folder that paths are relative to (default: the manifest's own). `columns` maps our
     column names to the sheet's headings, and `labels` maps the sheet's label values to class names. Rows with
     a label in `leave_out` are dropped. `tell` is given each sentence that the user should see.
+    Of a graders' sheet, the images with no single class are dropped too; `disagreement` is one of
+    `graders.vote.RULES`, or the grader who decides.
 
     Every cell of the result is text: `path` as written, `file` where it was found, `label`, `patient` and
     `source` (blank if unknown), then the other columns. With `mask` comes `mask_file`, blank if not found.
     """
-    found = inspect_manifest(path, data_dir, columns, labels, leave_out)
+    found = inspect_manifest(path, data_dir, columns, labels, leave_out, disagreement)
     if len(found.frame) > _MANY_ROWS and (found.frame["file"] == "").all():
         raise RetinaError(
             f"{path}: none of its {len(found.frame):,} images was found.\n"
@@ -84,21 +121,34 @@ def inspect_manifest(
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
     leave_out: Sequence[str] = (),
+    disagreement: str = MAJORITY,
 ) -> Inspection:
     """As `read_manifest`, but faults in single rows are returned instead of raised."""
     path, columns, labels = Path(path), columns or {}, labels or {}
     refuse_conflicts(path, "label", labels)
     sheet = read_sheet(path, columns, MANIFEST_ROLES)
     folder = image_folder(path, data_dir)
-    frame = sheet.cells.assign(**{name: "" for name in _FIRST_COLUMNS if name not in sheet.cells})
+    grading, (cells, causes, grade_faults) = _grades(sheet, folder, columns, labels, disagreement)
+    frame = cells.assign(**{name: "" for name in _FIRST_COLUMNS if name not in cells})
     faults = defaultdict(list, sheet.misfits)
 
     written_labels = frame["label"]
     frame["label"] = class_names(list(written_labels), labels)
-    left_out = pd.Series(to_leave_out(list(written_labels), list(frame["label"]), leave_out), frame.index)
-    if left_out.all():
+    unwanted = to_leave_out(list(written_labels), list(frame["label"]), leave_out)
+    causes = causes.mask((causes == "") & pd.Series(unwanted, frame.index), _UNWANTED)
+    left_out = causes != ""
+    if (causes == _UNWANTED).all():
         raise RetinaError(f"{path}: every row has a label that is to be left out. Leave out fewer labels.")
-    unlabelled = written_labels[(frame["label"] == "") & ~left_out]
+    if left_out.all():
+        raise RetinaError(
+            f"{path}: no image has a grade that can be used ({_by_cause(causes)}). Fill them in."
+        )
+    grade_faults = {row: fault for row, fault in grade_faults.items() if not left_out[row]}
+    for row, fault in grade_faults.items():
+        faults[row].append(fault)
+    at_fault = frame.index.isin(list(grade_faults))
+    frame["label"] = frame["label"].mask(at_fault, "")
+    unlabelled = written_labels[(frame["label"] == "") & ~left_out & ~at_fault]
     for row, written in unlabelled.items():
         faults[row].append(f"no label ('{written}' is not a class)" if written else "no label")
     frame["source"] = one_spelling(frame["source"])
@@ -106,9 +156,13 @@ def inspect_manifest(
         frame["eye"] = one_spelling(frame["eye"])
 
     frame["path"] = [forward_slashes(written) for written in frame["path"]]
-    frame, patients_note = with_patients(
-        frame, sheet.headings.get("patient", ""), chosen=names_patient(columns)
+    grade_columns = [name for name in grading.layout.columns if name != "label"] if grading else []
+    identified, patients_note = with_patients(
+        frame.drop(columns=grade_columns), sheet.headings.get("patient", ""), chosen=names_patient(columns)
     )
+    frame["patient"] = identified["patient"]
+    if "gradable" in grade_columns:  # a study has a column of that name, and reports it as a subgroup
+        frame = frame.drop(columns="gradable")
     files, not_located = locate_all(folder, frame["path"][~left_out].to_dict())
     frame["file"] = [files.get(row, "") for row in frame.index]
     for row, fault in not_located.items():
@@ -131,18 +185,26 @@ def inspect_manifest(
         remedies.append("No row has a class: fill in the labels, or name their column.")
     elif not_graded := [label for row, label in unlabelled.items() if label or row in files]:
         remedies.append(how_to_leave_out(not_graded))
+    if grading and (unclear := next(filter(None, (grading.rows[row].unclear for row in grade_faults)), "")):
+        remedies.append(
+            f'Explain a code with --label "{unclear[:40]}=yes", =no or =CG (in a config, under `labels`).'
+        )
     notes = [f"{path.name}: {patients_note}"]
     if leave_out:
-        notes.append(f"{path.name}: Left out for their label: {counted(int(left_out.sum()), 'row')}.")
+        notes.append(
+            f"{path.name}: Left out for their label: {counted(int((causes == _UNWANTED).sum()), 'row')}."
+        )
     others = [name for name in frame if name not in _FIRST_COLUMNS]
     return Inspection(
         frame[_FIRST_COLUMNS + others].reset_index(drop=True),
         list(written_labels),
-        left_out.reset_index(drop=True),
+        causes.reset_index(drop=True),
         problems,
         " ".join(remedies),
         frame.index.get_indexer(sorted(faults)).tolist(),
         notes,
+        grading,
+        frame.index,
     )
 
 
@@ -179,3 +241,24 @@ def combine(
     frame = frame.assign(label=one_spelling(frame["label"]), source=one_spelling(frame["source"]))
     frame, notes = across_manifests(frame, chosen=patient_chosen)
     return frame, notes + spelling_notes(frame["patient"])
+
+
+def _grades(
+    sheet: Sheet, folder: DataFolder, columns: Mapping[str, str], labels: Mapping[str, str], rule: str
+) -> tuple[Grading | None, Labelled]:
+    if layout := find_layout(sheet, set(map(column_name, columns)), labels):
+        paths = sheet.cells["path"].map(forward_slashes).to_dict()
+        photographs = paths | locate_all(folder, paths)[0]
+        grading = read_grades(sheet, layout, photographs, labels, rule)
+        return grading, labelled_rows(grading, photographs, labels)
+    if "label" not in sheet.cells:
+        raise RetinaError(
+            f"{no_column(sheet.path, list(sheet.headings.values()), 'label', 'label')} "
+            "Yes/no columns headed Drusen and Exudates will also do."
+        )
+    return None, Labelled(sheet.cells, pd.Series("", sheet.cells.index, dtype=str), {})
+
+
+def _by_cause(causes: pd.Series) -> str:
+    counts = Counter(filter(None, causes))
+    return ", ".join(f"{counted(count, 'image')} {cause}" for cause, count in sorted(counts.items()))

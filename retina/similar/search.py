@@ -16,6 +16,7 @@ from retina._parallel.progress import say
 from retina._parallel.workers import Workers
 from retina.data.check.fingerprints import Fingerprint, copy_groups
 from retina.data.folds import patient_groups
+from retina.data.graders.vote import MAJORITY
 from retina.data.manifest import read_manifest
 from retina.errors import RetinaError
 from retina.imaging.eye import OK, read_eye
@@ -56,6 +57,7 @@ def find_similar(
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
     leave_out: Sequence[str] = (),
+    disagreement: str = MAJORITY,
     count: int = 12,
     lsi: int | None = None,
     jobs: int | None = None,
@@ -66,7 +68,7 @@ def find_similar(
     if eye.field is None or eye.status != OK:
         raise RetinaError(f"{image}: {eye.reason}")
     field, query = eye.field, Fingerprint.of(eye)
-    rows = read_manifest(manifest, data_dir, columns, labels, leave_out, tell=say)
+    rows = read_manifest(manifest, data_dir, columns, labels, leave_out, disagreement=disagreement, tell=say)
     check = partial(refuse_foreign, out, INDEX, "searches for similar cases")
     with guarded(out, check), Workers(jobs, scheduler) as workers:
         (out / INDEX).mkdir(exist_ok=True)

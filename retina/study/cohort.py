@@ -41,7 +41,7 @@ class Listed:
     problems: list[str]
     remedy: str
     excluded: list[Exclusion]
-    """The further rows that `where` and `leave_out` removed."""
+    """The further rows that `where`, `leave_out` or their grades removed."""
     notes: list[str]
 
 
@@ -108,7 +108,7 @@ def list_images(config: Config, data_dir: Path | None) -> Listed:
 
 
 def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Listed:
-    found = inspect_manifest(manifest, folder, data.columns, data.labels, data.leave_out)
+    found = inspect_manifest(manifest, folder, data.columns, data.labels, data.leave_out, data.disagreement)
     frame = found.frame.assign(**{_TRAINING_ONLY: data.training_only, WRITTEN_LABEL: found.written_labels})
     chosen = _chosen(frame, data.where, manifest)
     problems = [
@@ -118,16 +118,17 @@ def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Li
     ]
     # Rows that `where` removes are counted but not named: they may be of people who gave no consent.
     excluded = [Exclusion(path="", label=label, stage="not selected") for label in frame["label"][~chosen]]
+    left_out = frame[chosen & found.left_out]
     excluded += [
-        Exclusion(path=path, label=label, stage="with a label to leave out")
-        for path, label in frame.loc[chosen & found.left_out, ["path", "label"]].to_numpy()
+        Exclusion(path=path, label=label, stage=found.causes[row])
+        for row, path, label in left_out[["path", "label"]].itertuples()
     ]
     rows = frame[chosen & ~found.left_out].reset_index(drop=True)
     if rows.empty:
         raise RetinaError(f"{manifest}: `where` and `leave_out` leave no row between them. Loosen them.")
     # Workers may run in another folder.
     rows["file"] = [file and os.path.abspath(file) for file in rows["file"]]  # noqa: PTH100 (keeps links)
-    notes = list(found.notes)
+    notes = list(found.notes_on(chosen))
     if filtered := int((~chosen).sum()):
         notes.append(f"{manifest.name}: Not selected by the config's row filter: {counted(filtered, 'row')}.")
     return Listed(rows, problems, found.remedy, excluded, notes)

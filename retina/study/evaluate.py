@@ -12,6 +12,7 @@ import pandas as pd
 from retina._parallel.progress import say
 from retina._parallel.workers import Workers
 from retina.data.columns import value_key
+from retina.data.graders.vote import MAJORITY
 from retina.data.labels import how_to_leave_out
 from retina.data.listing import counted
 from retina.data.patients.infer import spelling_notes
@@ -46,6 +47,7 @@ def evaluate_model(
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
     leave_out: Sequence[str] = (),
+    disagreement: str = MAJORITY,
     keep_ungradable: bool = False,
     keep_training: bool = False,
     jobs: int | None = None,
@@ -57,7 +59,11 @@ def evaluate_model(
     renamed = {value_key(value) for value in labels or {}}
     labels = {name: name for name in model.classes if value_key(name) not in renamed} | dict(labels or {})
     data = DataSettings(
-        manifest=manifest.name, columns=dict(columns or {}), labels=labels, leave_out=tuple(leave_out)
+        manifest=manifest.name,
+        columns=dict(columns or {}),
+        labels=labels,
+        leave_out=tuple(leave_out),
+        disagreement=disagreement,
     )
     listed = list_manifest(manifest, data_dir, data)
     listed.notes.extend(spelling_notes(listed.rows["patient"]))

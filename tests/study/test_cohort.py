@@ -46,3 +46,20 @@ def test_evaluate_counts_what_it_leaves_out(desk):
     record = json.loads((desk.folder / "out/record.json").read_text("utf-8"))
     assert [row["path"] for row in record["excluded"]] == [desk.sheet["path"][1]]
     assert "Images left out: 1 with a label to leave out." in summary.lines
+
+
+def test_a_graders_sheet_is_counted_by_cause_and_its_agreement_reported(desk):
+    sheet = desk.sheet[["path", "patient"]].assign(Gradable="yes")
+    for grader in ("G1", "G2"):
+        for lesion in ("drusen", "exudates"):
+            sheet[f"{lesion} {grader}"] = (desk.sheet["label"] == lesion).map({True: "Y", False: "N"})
+    sheet.iloc[0, 3:], sheet.iloc[6, 3:], sheet.iloc[12, 3:] = "CG", "Y", ["Y", "N", "N", "N"]
+    predictions = desk.run('disagreement = "leave-out"', '[arms.b]\nmethod = "blind"', sheet=sheet)
+    assert dict(predictions[["path", "label"]].to_numpy()) == dict(
+        desk.sheet.drop([0, 6, 12])[["path", "label"]].to_numpy()
+    )
+    page = write_report(desk.folder / "out").read_text("utf-8")
+    for cause in ("graded as ungradable", "with both lesions", "on which graders disagree"):
+        assert f"Left out: {cause}" in page
+    assert "s kappa 0.9" in page and 'id="subgroups"' not in page
+    assert "harder to judge: 1 image with both lesions, 1 image on which" in " ".join(desk.summary.lines)

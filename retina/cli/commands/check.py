@@ -16,6 +16,7 @@ def command(
     column: options.Column = None,
     label: options.Label = None,
     leave_out: options.LeaveOut = None,
+    disagreement: options.Disagreement = "majority",
     out: Annotated[
         Path | None, typer.Option("--out", metavar="CSV", help="Also write what was found for every row.")
     ] = None,
@@ -39,6 +40,7 @@ def command(
         jobs,
         scheduler,
         leave_out or (),
+        disagreement,
     )
     print(summarise(findings))
     if out:

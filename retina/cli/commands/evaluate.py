@@ -17,6 +17,7 @@ def command(
     column: options.Column = None,
     label: options.Label = None,
     leave_out: options.LeaveOut = None,
+    disagreement: options.Disagreement = "majority",
     keep_ungradable: Annotated[
         bool, typer.Option("--keep-ungradable", help="Also score images that screening would refuse.")
     ] = False,
@@ -36,6 +37,7 @@ def command(
             columns=options.pairs("--column", column),
             labels=options.pairs("--label", label),
             leave_out=leave_out or (),
+            disagreement=disagreement,
             keep_ungradable=keep_ungradable,
             keep_training=keep_training,
             jobs=jobs,

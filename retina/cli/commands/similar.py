@@ -18,6 +18,7 @@ def command(
     column: options.Column = None,
     label: options.Label = None,
     leave_out: options.LeaveOut = None,
+    disagreement: options.Disagreement = "majority",
     count: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="How many cases to show.")] = 12,
     lsi: Annotated[
         int | None,
@@ -43,6 +44,7 @@ def command(
         columns=options.pairs("--column", column),
         labels=options.pairs("--label", label),
         leave_out=leave_out or (),
+        disagreement=disagreement,
         count=count,
         lsi=lsi,
         jobs=jobs,

@@ -9,7 +9,9 @@ import pandas as pd
 
 from retina._parallel.workers import Workers
 from retina.data.check.fingerprints import Fingerprint, copy_groups, fingerprint_files
+from retina.data.check.visits import changed_between_visits, visits_of
 from retina.data.folds import patient_groups
+from retina.data.graders.vote import MAJORITY
 from retina.data.manifest import combine, inspect_manifest, manifest_names, names_patient
 from retina.imaging.eye import ERROR
 
@@ -29,7 +31,7 @@ class Tie:
 class DataCheck:
     # A row for each of the manifests': path, label, patient, source, status (ok, ungradable, unreadable or
     # missing), reason, size, sha256, copy_set (blank if it has no copy), group (what folds keep together),
-    # and with several manifests, manifest.
+    # with visits, visit and eye, and with several manifests, manifest.
     images: pd.DataFrame
     row_problems: list[str]
     remedy: str
@@ -39,6 +41,8 @@ class DataCheck:
     copy_sets: list[pd.DataFrame]
     ties: dict[str, Tie]
     notes: list[str]
+    disputed: list[str]
+    """Paths on which the graders disagree, each with what became of it."""
 
     @property
     def n_faults(self) -> int:
@@ -47,6 +51,10 @@ class DataCheck:
 
 
 def labels_conflict(rows: pd.DataFrame) -> bool:
+    return labels_differ(rows) and not changed_between_visits(rows[rows["label"] != ""])
+
+
+def labels_differ(rows: pd.DataFrame) -> bool:
     return len(set(rows["label"]) - {""}) > 1
 
 
@@ -58,9 +66,13 @@ def check(
     jobs: int | None = None,
     scheduler: str | None = None,
     leave_out: Sequence[str] = (),
+    disagreement: str = MAJORITY,
 ) -> DataCheck:
     """Read every image once. Unlike a study, this carries on past faulty rows, to report everything."""
-    inspected = [(path, inspect_manifest(path, data_dir, columns, labels, leave_out)) for path in manifests]
+    inspected = [
+        (path, inspect_manifest(path, data_dir, columns, labels, leave_out, disagreement))
+        for path in manifests
+    ]
     frame, joined = combine(
         [(path, each.kept) for path, each in inspected], patient_chosen=names_patient(columns or {})
     )
@@ -81,6 +93,8 @@ def check(
         copy_set=copy_set,
         group=patient_groups(frame, copies),
     )
+    if ((visits := visits_of(frame)) != "").any():
+        images = images.assign(visit=visits, eye=frame.get("eye", ""))
     if len(manifests) > 1:
         images["manifest"] = np.repeat(manifest_names(manifests), [len(each.kept) for _, each in inspected])
     labelled = images[images["label"] != ""]
@@ -102,6 +116,11 @@ def check(
         [rows for _, rows in images[has_copy].groupby("copy_set", sort=False)],
         {name: tie for name, tie in ties.items() if tie},
         [note for _, each in inspected for note in each.notes] + joined,
+        [
+            f"{path} ({label or 'left out'})"
+            for _, each in inspected
+            for path, label in each.frame.loc[each.disputed, ["path", "label"]].to_numpy()
+        ],
     )
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from retina.data.check.findings import DataCheck, Tie, labels_conflict
+from retina.data.check.findings import DataCheck, Tie, labels_conflict, labels_differ
 from retina.data.listing import counted, listing
 from retina.data.patients.ids import people, spellings
 
@@ -21,6 +21,11 @@ def summarise(findings: DataCheck) -> str:
         problems = findings.row_problems
         sections.append(
             f"Rows that cannot be used: {len(problems):,}\n{listing(problems)}\n{findings.remedy}"
+        )
+    if findings.disputed:
+        sections.append(
+            f"Images on which graders disagree: {len(findings.disputed):,}\n{listing(findings.disputed)}\n"
+            "A grader called 'Final' settles them. --disagreement sets another rule."
         )
     if findings.missing_masks:
         sections.append(
@@ -42,7 +47,13 @@ def summarise(findings: DataCheck) -> str:
         sections.append("\n".join([f"{title}. {advice}", *by_reason]) if len(rows) else title)
 
     conflicts = [_copies(rows) for rows in findings.copy_sets if labels_conflict(rows)]
-    agreeing = [_copies(rows) for rows in findings.copy_sets if not labels_conflict(rows)]
+    agreeing = [_copies(rows) for rows in findings.copy_sets if not labels_differ(rows)]
+    changed = [
+        _copies(rows) for rows in findings.copy_sets if labels_differ(rows) and not labels_conflict(rows)
+    ]
+    if changed:
+        advice = "This is no fault. A study keeps each eye in one fold."
+        sections.append(_section("Eyes graded differently at different visits", changed, advice))
     if "manifest" in images:
         sections += _overlap(findings)
     sections += [

@@ -52,6 +52,13 @@ def is_date(heading: str) -> bool:
     return bool(re.search(_DATE_WORD, _words(heading)))
 
 
+def says_when(heading: str) -> bool:
+    """Whether it heads the visits' names or the photographs' dates."""
+    if re.fullmatch(f"{_VISIT}|{_VISIT_ID}", _words(heading)):
+        return True
+    return is_date(heading) and bool(re.fullmatch("|".join(_DATE_OF), _dated_thing(heading)))
+
+
 def eye_column(sheet: Sheet, free: Collection[str]) -> str | None:
     """Here and below, `free` names the columns that are filled in and have no other role."""
     if "eye" in sheet.cells:
@@ -125,12 +132,12 @@ def _share_in_order(visits: pd.Series) -> float:
     return float(visits.isin(in_order).mean())
 
 
+def _dated_thing(heading: str) -> str:
+    return " ".join(_DATE_FILLER.sub(" ", _words(heading)).split())
+
+
 def _date_column(sheet: Sheet, free: Collection[str]) -> str | None:
-    subjects = {
-        name: " ".join(_DATE_FILLER.sub(" ", _words(sheet.headings[name])).split())
-        for name in free
-        if is_date(name)
-    }
+    subjects = {name: _dated_thing(sheet.headings[name]) for name in free if is_date(name)}
     for subject in _DATE_OF:
         names = [name for name, words in subjects.items() if re.fullmatch(subject, words)]
         names = [name for name in names if not _holds_births(sheet.cells[name])]

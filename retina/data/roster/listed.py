@@ -7,7 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from retina.data.columns import Roles, column_name
-from retina.data.labels import BUILT_IN_CLASSES, class_names, is_no_value
+from retina.data.graders.grading import Grading, read_grades
+from retina.data.graders.layout import find_layout, known_classes
+from retina.data.graders.vote import MAJORITY, Verdict
+from retina.data.labels import class_names, is_no_value
 from retina.data.listing import counted
 from retina.data.roster.columns import (
     eye_column,
@@ -48,6 +51,7 @@ def read_roster(
     data_dir: Path | str | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
+    disagreement: str = MAJORITY,
 ) -> Roster:
     """Read a CSV, TSV or XLSX list of photographs. The arguments are those of `read_manifest`.
 
@@ -59,14 +63,20 @@ def read_roster(
     refuse_conflicts(path, "label", labels)
     sheet = _without_footnotes(read_sheet(path, columns or {}, _ROLES))
     frame = _files(sheet, data_dir)
-    whose, used, notes = _whose(sheet, chosen)
+    layout = find_layout(sheet, chosen, labels, known_only=True)
+    whose, used, notes = _whose(sheet, {*chosen, *(layout.columns if layout else [])}, chosen)
     frame[_WHOSE] = whose
-    known = {*BUILT_IN_CLASSES, *labels.values()}
-    written = sheet.cells["label"].tolist() if "label" in sheet.cells else [""] * len(frame)
-    frame["findings"] = [name if name in known else "" for name in class_names(written, labels)]
+    frame["findings"] = ""
+    if layout:
+        photographs = frame["file"].where(frame["file"] != "", frame["path"]).to_dict()
+        grading = read_grades(sheet, layout, photographs, labels, disagreement)
+        frame["findings"], grade_notes = _findings(grading, labels)
+        notes += grade_notes
 
     frame = _each_file_once(frame)
-    if repeats := len(sheet.cells) - len(frame):
+    if layout and layout.grader_column:
+        used += layout.columns  # the row that is kept has only one grader's
+    elif repeats := len(sheet.cells) - len(frame):
         notes.append(f"Listed again, and used once: {counted(repeats, 'row')}.")
     if (frame["file"] == "").all():
         notes.append("None of the files was found. --data names the folder that the paths start from.")
@@ -106,11 +116,13 @@ def _files(sheet: Sheet, data_dir: Path | str | None) -> pd.DataFrame:
     )
 
 
-def _whose(sheet: Sheet, chosen: Mapping[str, str]) -> tuple[pd.DataFrame, list[str], list[str]]:
+def _whose(
+    sheet: Sheet, spoken_for: set[str], chosen: Mapping[str, str]
+) -> tuple[pd.DataFrame, list[str], list[str]]:
     """Each row's patient, visit and eye, the columns that were used, and notes."""
     cells = sheet.cells
     blank = pd.Series("", cells.index, dtype=str)
-    taken = {*chosen, *_ROLES.essential, *_ROLES.optional}
+    taken = {*spoken_for, *_ROLES.essential, *_ROLES.optional}
     free = [name for name in cells if name not in taken and not is_birth(name) and (cells[name] != "").any()]
 
     eye = eye_column(sheet, free)
@@ -164,16 +176,43 @@ def _visits(sheet: Sheet, column: str) -> pd.Series:
     return tidy_visits(cells, dates)
 
 
+def _findings(grading: Grading, labels: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """Each row's classes, and notes."""
+    known = known_classes(labels)
+    [no_finding] = class_names([grading.no_finding], labels)
+    notes = [" ".join(grading.sentences(grading.rows))]
+    if no_finding not in known:  # the eyes with the lesion would be all that is graded
+        notes.append(
+            "The grades were not used, since they do not cover every lesion. If they do, add "
+            f'--label "{no_finding}=normal".'
+        )
+        return [""] * len(grading.rows), notes
+
+    def text(verdict: Verdict) -> str:
+        names = sorted(set(class_names(list(verdict.findings), labels))) or [no_finding]
+        return ";".join(names) if not verdict.cause and known.issuperset(names) else ""
+
+    texts = {verdict: text(verdict) for verdict in {image.verdict for image in grading.rows.values()}}
+    findings = ["" if image.fault else texts[image.verdict] for image in grading.rows.values()]
+    images = zip(grading.rows.values(), findings, strict=True)
+    if unread := sum(bool(image.fault) or not (found or image.verdict.cause) for image, found in images):
+        notes.append(
+            f"Grades that are unclear or contradictory, and were not used: {counted(unread, 'row')}. "
+            "--label says what a code means, as in --label 0=normal or --label 2=yes."
+        )
+    return findings, notes
+
+
 def _each_file_once(frame: pd.DataFrame) -> pd.DataFrame:
     same = frame["file"].map(os.path.normcase).where(frame["file"] != "", frame["path"])
     again = frame[same.duplicated(keep=False) & (same != "") & (frame["fault"] != MISFIT)]
     if again.empty:
         return frame
     # A blank cell contradicts nothing.
-    stated = again[[*_WHOSE, "findings"]].mask(lambda cells: cells == "").groupby(same)
+    stated = again[_WHOSE].mask(lambda cells: cells == "").groupby(same)
     differs = stated.transform("nunique") > 1
-    contested = differs[_WHOSE].any(axis=1)
-    agreed = stated.transform("first").fillna("").mask(differs, "")
+    contested = differs.any(axis=1)
+    agreed = stated.transform("first").fillna("")
 
     frame = frame.copy()
     frame.loc[again.index[~contested], agreed.columns] = agreed[~contested]

@@ -44,6 +44,14 @@ def reads_as_visit(text: str) -> bool:
     return bool(iso_dates([text]).get(text) or _of_name(text))
 
 
+@lru_cache(maxsize=4096)
+def is_named_visit(text: str) -> bool:
+    """As `reads_as_visit`, but not for `7` or `P7`, which could be anything."""
+    place = _of_name(text)
+    is_bare = text.isdecimal() or (place is not None and place[0].startswith("series"))
+    return bool(iso_dates([text]).get(text)) or (place is not None and not is_bare)
+
+
 def _of_date(meanings: list[str]) -> tuple[str, SortKey] | None:
     if len(meanings) != 1:
         return None

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from retina.data.graders.vote import MAJORITY
 from retina.errors import RetinaError
 from retina.imaging.eye import Framing
 from retina.model.baselines.settings import BLIND
@@ -18,6 +19,7 @@ from retina.study.config.text import ConfigError, as_typed, keyed, read_toml, re
 from retina.study.results.record import Analysis
 
 AUDIT_ARM = "lesion-blind"
+_UNUSED = {"leave_out": (), "disagreement": MAJORITY}
 _TABLES = ("data", "defaults", "arms", "statistics")
 
 Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
@@ -48,13 +50,19 @@ class DataSettings(Options):
     leave_out: Annotated[tuple[Text, ...], Listed] = Field(
         default=(), description='Labels whose rows are left out and counted: `["CG", "blank"]`.'
     )
+    disagreement: Text = Field(
+        default=MAJORITY,
+        description="Where graders disagree: `majority` (a lesion wins a tie), `any`, `leave-out`, or the "
+        "grader who decides.",
+    )
     where: dict[str, Annotated[tuple[Text, ...], Listed]] = Field(
         default={}, description='Use only rows with these values: `{ label = ["normal", "drusen"] }`.'
     )
 
     def recorded(self) -> dict[str, Any]:
-        """A results folder knows its study by these, so an unused `leave_out` must not change them."""
-        return self.model_dump(mode="json", exclude={"folder"} if self.leave_out else {"folder", "leave_out"})
+        """A results folder knows its study by these, so newer settings must not change them if unused."""
+        unused = self.model_dump(include={"leave_out", "disagreement"}).items() & _UNUSED.items()
+        return self.model_dump(mode="json", exclude={"folder", *dict(unused)})
 
 
 class StudySettings(Options):

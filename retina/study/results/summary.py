@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from retina.data.graders.vote import HARD_CASES
 from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
 from retina.model.classes import other_label
@@ -56,6 +57,10 @@ def data_caveats(record: Record) -> list[str]:
         caveats.append("The images are synthetic: these figures say nothing about accuracy on real eyes.")
     for name in record.model_labelled:
         caveats.append(f"The class “{name}” is partly model-labelled: a model made some of its labels.")
+    hard = Counter(row.stage for row in record.excluded if row.stage in HARD_CASES)
+    if hard:
+        causes = ", ".join(f"{counted(count, 'image')} {cause}" for cause, count in hard.items())
+        caveats.append(f"These figures leave out eyes that may be harder to judge: {causes}.")
     if record.called_other and (total := sum(record.called_other.values())):
         truths = ", ".join(f"{count} {name}" for name, count in record.called_other.items() if count)
         caveats.append(

@@ -59,8 +59,7 @@ def test_what_is_no_patient_is_left_as_it_is(inspect, columns):
 
 
 def test_nothing_is_guessed_about_our_own_manifests():
-    lists = (Path(__file__).parents[3] / "data_manifests").glob("*.csv")
-    manifests = [path for path in lists if path.read_bytes().startswith(b"path,label,")]
+    manifests = list((Path(__file__).parents[3] / "data_manifests").glob("*.csv"))
     assert manifests and not any("If that is wrong" in inspect_manifest(path).notes[0] for path in manifests)
 
 

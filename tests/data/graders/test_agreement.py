@@ -1,0 +1,27 @@
+import random
+
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from retina.data.graders.agreement import agreement
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cohens_kappa_agrees_with_scikit_learn(seed):
+    rng = random.Random(seed)
+    first = rng.choices("abc", [6, 3, 1], k=60)
+    second = [answer if rng.random() < 0.6 else rng.choice("abcd") for answer in first]
+    found = agreement([{"x": "a"}, *({"x": x, "y": y} for x, y in zip(first, second, strict=True))])
+    assert (found.statistic, found.images) == ("Cohen's kappa", 60)
+    assert found.kappa == pytest.approx(cohen_kappa_score(first, second))
+
+
+def test_fleisss_kappa_by_hand():
+    # Pairs that agree: (1 + 1/3 + 1 + 1/3) / 4 = 2/3. By chance: (7/12)² + (5/12)² = 37/72.
+    found = agreement([dict(zip("xyz", answers, strict=True)) for answers in ("aaa", "aab", "bbb", "aab")])
+    assert found == ("Fleiss's kappa", pytest.approx(11 / 35), pytest.approx(2 / 3), 4)
+
+
+def test_one_answer_has_no_kappa_and_one_grader_no_agreement():
+    assert agreement([{"x": 1, "y": 1}]).kappa is None
+    assert agreement([{"x": 1}, {"y": 2}]) is None

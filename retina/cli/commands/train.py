@@ -25,5 +25,7 @@ def command(
         model = retina.train(config, arm, data, out=out, jobs=jobs, scheduler=scheduler)
     typer.echo(model.training.sentence())
     if model.training.left_out:
-        typer.echo(f"Left out by the config, as ungradable or as listed twice: {model.training.left_out}.")
+        typer.echo(
+            f"Left out by the config or graders, ungradable or listed twice: {model.training.left_out}."
+        )
     typer.echo(f"Model: {out}")

@@ -1,0 +1,1 @@
+"""Outlines of the lesions, and the measurements made from them."""

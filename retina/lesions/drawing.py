@@ -1,0 +1,69 @@
+"""The lines to lay over a photograph: outlines, landmarks and the ETDRS grid."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from retina.imaging.field import Field
+from retina.lesions.columns import KINDS
+from retina.lesions.measure import DISC_DIAMETER, Measured
+from retina.lesions.scale import span_of
+
+_CROSS = 0.008  # of the square: half the length of the lines that mark the fovea
+_UNITS = 4000  # along the side of an SVG picture
+
+
+class Layer(NamedTuple):
+    name: str
+    colour: str
+    opacity: float
+    lines: list[np.ndarray]
+    """Each is (n, 2), in the original's pixels."""
+
+
+def layers(measured: Measured) -> list[Layer]:
+    """Those that have something in them, the lowest first."""
+    drawn = [
+        Layer("ETDRS grid", "#ffffff", 0.45, measured.grid.lines() if measured.grid else []),
+        Layer("fovea and disc", "#ffffff", 0.9, _landmarks(measured.field)),
+        *(Layer(kind.plural, kind.colour, 1, _around(measured.codes == kind.code)) for kind in KINDS),
+    ]
+    to_original = measured.field.to_original
+    return [layer._replace(lines=list(map(to_original, layer.lines))) for layer in drawn if layer.lines]
+
+
+def as_svg(drawn: list[Layer], field: Field) -> bytes:
+    """A transparent picture of the square of `field`."""
+    paths = []
+    for layer in drawn:
+        points = (
+            np.rint(field.from_original(np.concatenate(layer.lines)) * _UNITS).astype(int).ravel().tolist()
+        )
+        steps = "".join("M" + " %d" * line.size for line in layer.lines) % tuple(points)
+        paths.append(f'<path stroke="{layer.colour}" stroke-opacity="{layer.opacity}" d="{steps}"/>')
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_UNITS} {_UNITS}" fill="none">'
+        f"<style>path{{vector-effect:non-scaling-stroke}}</style>{''.join(paths)}</svg>"
+    ).encode()
+
+
+def _around(marked: np.ndarray) -> list[np.ndarray]:
+    """Closed lines one pixel clear of the lesions, so that they leave even the smallest in sight."""
+    if not marked.any():
+        return []
+    widened = cv2.dilate(marked.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3)))
+    contours, _ = cv2.findContours(widened, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    size = np.array(marked.shape[::-1])
+    return [(np.concatenate([contour[:, 0], contour[0]]) + 0.5) / size for contour in contours]
+
+
+def _landmarks(field: Field) -> list[np.ndarray]:
+    anatomy, span, lines = field.anatomy, span_of(field), []
+    if anatomy and anatomy.fovea:
+        lines += [field.from_original(anatomy.fovea) + np.outer((-1, 1), way) for way in _CROSS * np.eye(2)]
+    if anatomy and anatomy.disc and span:
+        angles = np.linspace(0, 2 * np.pi, 41)
+        rim = span * DISC_DIAMETER / 2 * np.column_stack([np.cos(angles), np.sin(angles)])
+        lines.append(field.from_original(anatomy.disc) + rim)
+    return lines

@@ -1,0 +1,124 @@
+"""Outlines as a mask of the whole photograph, and how they compare with a grader's mask."""
+
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from retina.errors import RetinaError
+from retina.lesions.columns import DRUSE, EXUDATE, KINDS, Kind
+from retina.lesions.measure import Measured
+
+_PALETTE = bytes.fromhex("000000" + "".join(kind.colour[1:] for kind in KINDS))
+_SAME_SHAPE = 0.01  # the most by which a mask's proportions may differ from its photograph's
+
+
+class Overlap(NamedTuple):
+    """One eye's outlines of one kind against a grader's marks. Areas are NaN without a scale."""
+
+    kind: str
+    marked_mm2: float
+    outlined_mm2: float
+    marked_share: float
+    """This and the next two are shares of the field's square, so that a large file has no more weight."""
+    outlined_share: float
+    common_share: float
+    marks: int
+    marks_found: int
+    outlines: int
+    outlines_right: int
+
+
+def draw_mask(measured: Measured, size: tuple[int, int] | None = None) -> np.ndarray:
+    """Each lesion's code, in a uint8 picture of the upright original, by default at its own `size`."""
+    field, codes = measured.field, measured.codes
+    size = size or field.original_size
+    mask = np.zeros(size[::-1], np.uint8)
+    if not measured.outlines:
+        return mask
+    step = np.divide(field.original_size, size)
+    columns, rows = (
+        np.floor(((np.arange(count) + 0.5) * pixel - start) / extent * side).astype(int)
+        for count, pixel, start, extent, side in zip(
+            size, step, field.box[:2], field.box[2:], measured.size, strict=True
+        )
+    )
+    across, down = (
+        np.isin(columns, np.arange(codes.shape[1])),
+        np.isin(rows, np.flatnonzero(codes.any(axis=1))),
+    )
+    first = int(across.argmax())
+    mask[down, first : first + across.sum()] = codes.take(columns[across], axis=1)[rows[down]]
+    # In a coarse picture a small lesion can fall between pixels.
+    middles = np.array([outline.pixels[len(outline.pixels) // 2] for outline in measured.outlines])
+    places = (field.to_original((middles + 0.5) / measured.size) / step).astype(int)
+    x, y = np.clip(places, 0, np.subtract(size, 1)).T
+    mask[y, x] = codes[middles[:, 1], middles[:, 0]]
+    return mask
+
+
+def as_png(mask: np.ndarray) -> bytes:
+    picture, file = Image.fromarray(mask), io.BytesIO()
+    picture.putpalette(_PALETTE)
+    picture.save(file, "PNG", bits=8, compress_type=3)  # run lengths: the quickest and the smallest here
+    return file.getvalue()
+
+
+def read_marks(file: Path, named: Sequence[Kind]) -> dict[tuple[Kind, ...], np.ndarray]:
+    """A grader's mask as bool pictures, by the kinds that each stands for.
+
+    It holds the codes of `draw_mask`, or else marks in any one colour what the eye's label has `named`.
+    """
+    try:
+        with Image.open(file) as picture:
+            values = np.asarray(picture if picture.mode[0] in "LPI" else picture.convert("RGB"))
+            is_ours = picture.mode == "P" and bytes(picture.getpalette() or ()).startswith(_PALETTE)
+            is_coded = values.ndim == 2 and (is_ours or 1 < values.max() <= len(KINDS))
+            if picture.mode == "P" and not is_coded:
+                values = np.asarray(picture.convert("RGB"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise RetinaError("It is not a picture. Save it as PNG.") from None
+    if is_coded:
+        return {(kind,): values == kind.code for kind in KINDS}
+    strength = values if values.ndim == 2 else values[..., :3].max(axis=2)
+    marked = strength > strength.max() // 2
+    if not marked.any():
+        return dict.fromkeys([(EXUDATE,), (DRUSE,), (EXUDATE, DRUSE)], marked)
+    if marked.mean() > 0.5:
+        raise RetinaError("Most of it is marked. Save it with white lesions on black.")
+    return {tuple(named) or (EXUDATE, DRUSE): marked}
+
+
+def compare(measured: Measured, marks: dict[tuple[Kind, ...], np.ndarray]) -> Iterator[Overlap]:
+    """A mark is found, and an outline is right, if the two share a pixel."""
+    field = measured.field
+    height, width = next(iter(marks.values())).shape
+    step = np.divide(field.original_size, (width, height))
+    if abs(step[0] / step[1] - 1) > _SAME_SHAPE:
+        shape = " x ".join(map(str, field.original_size))
+        raise RetinaError(f"It is {width} x {height} pixels and its photograph {shape}. Save it uncropped.")
+    mask = draw_mask(measured, (width, height))
+    pixel = float((step / field.box[2:]).prod())
+    square_mm2 = float(measured.scale.millimetres.prod()) if measured.scale else np.nan
+    for kinds, marked in marks.items():
+        if set(kinds) <= set(measured.kinds):
+            outlined = np.logical_or.reduce([mask == kind.code for kind in kinds])
+            shares = [pixel * np.count_nonzero(part) for part in (marked, outlined, marked & outlined)]
+            yield Overlap(
+                " or ".join(kind.plural for kind in kinds),
+                shares[0] * square_mm2,
+                shares[1] * square_mm2,
+                *(shares[0], shares[1], shares[2]),
+                *_touched(marked, outlined),
+                *_touched(outlined, marked),
+            )
+
+
+def _touched(blobs: np.ndarray, other: np.ndarray) -> tuple[int, int]:
+    """How many blobs there are, and how many of them share a pixel with `other`."""
+    count, numbers = cv2.connectedComponents(blobs.view(np.uint8))
+    return count - 1, len(np.unique(numbers[blobs & other]))

@@ -1,0 +1,209 @@
+"""One eye's outlines, and the measurements that follow from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from retina.imaging.field import Field
+from retina.imaging.load import Source, load_field
+from retina.lesions.columns import DRUSE, EXUDATE, KINDS, SUBFIELDS, Kind, Lesion, amount_columns
+from retina.lesions.grid import OUTSIDE, Grid, lay_grid
+from retina.lesions.network import score_pixels
+from retina.lesions.outlines import Outline, find_outlines, kinds_named
+from retina.lesions.scale import DISC_TO_FOVEA_MM, Scale, find_scale, span_of
+from retina.lesions.view import draw_view
+from retina.model.classes import normal_class
+
+Cells = dict[str, float | str | None]
+
+DISC_DIAMETER = 0.41  # of the distance from disc to fovea, in IDRiD's published outlines
+_INTERMEDIATE_UM, _LARGE_UM = 63, 125  # where AREDS's size classes begin
+_PIXELS_ACROSS = 3  # a druse needs as many for its size to be told
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    field: Field
+    kinds: Sequence[Kind]  # those whose amount is known, if only to be none
+    outlines: Sequence[Outline]
+    size: tuple[int, int]  # the (columns, rows) of the view that they were drawn on
+    resolution: float  # as in View
+    scale: Scale | None
+
+    @cached_property
+    def grid(self) -> Grid | None:
+        return lay_grid(self.field, self.scale)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """The view as uint8, with each lesion's code."""
+        codes = np.zeros(self.size[::-1], np.uint8)
+        codes[self._pixels[:, 1], self._pixels[:, 0]] = self._pixel_codes
+        return codes
+
+    def lesions(self) -> list[Lesion]:
+        if not self.outlines:
+            return []
+        unknown = [None] * len(self.outlines)
+        areas, diameters, distances, subfields = unknown, unknown, unknown, list[str | None](unknown)
+        if self.scale:
+            exact = self._counts * self._pixel_mm2
+            areas, diameters = exact.round(5).tolist(), (2000 * np.sqrt(exact / np.pi)).round(1).tolist()
+        if self.grid:
+            distances = np.minimum.reduceat(self._distances, self._starts).round(3).tolist()
+            names = [*(name if self.grid.can_name(name) else None for name in SUBFIELDS), "outside"]
+            subfields = [names[index] for index in self.grid.subfields(self._centres)]
+        centres = self.field.to_original(self._centres).round(1).tolist()
+        rows = zip(self.outlines, centres, areas, diameters, distances, subfields, strict=True)
+        return [
+            Lesion(outline.kind.name, x, y, area, diameter, distance, subfield, round(outline.confidence, 3))
+            for outline, (x, y), area, diameter, distance, subfield in rows
+        ]
+
+    def cells(self) -> Cells:
+        """By the names in MEASUREMENTS. What cannot be told is None or absent, never zero."""
+        cells = self._amounts() | self._oedema() | self._largest_druse()
+        if self.scale:
+            square_mm2 = float(self.scale.millimetres.prod())
+            cells["retina_mm2"] = round(
+                square_mm2 * np.count_nonzero(self.field.mask) / self.field.mask.size, 1
+            )
+            cells["microns_per_pixel"] = round(
+                1000 * float(square_mm2 / np.prod(self.field.box[2:])) ** 0.5, 3
+            )
+            cells["scale_from"] = self.scale.source
+        return cells
+
+    def _amounts(self) -> Cells:
+        cells: Cells = {}
+        in_view = self.grid.measurable_subfields() if self.grid else []
+        for kind in self.kinds:
+            centres, places = (
+                self._centres[self._codes == kind.code],
+                self._places[self._pixel_codes == kind.code],
+            )
+            cells.update(zip(amount_columns(kind), (len(centres), self._area(len(places))), strict=True))
+            if self.grid is None:
+                continue
+            # A lesion is counted where its centre lies, and its area is shared out.
+            counts, pixels = (
+                np.bincount(self.grid.subfields(part), minlength=OUTSIDE).tolist()
+                for part in (centres, places)
+            )
+            for subfield, count, area in zip(SUBFIELDS, counts, map(self._area, pixels), strict=False):
+                if subfield in in_view:
+                    cells.update(zip(amount_columns(kind, subfield), (count, area), strict=True))
+        return cells
+
+    def _oedema(self) -> Cells:
+        """As in IDRiD: 2 for an exudate within a disc diameter of the fovea, 1 for any other, else 0."""
+        if self.grid is None:
+            return {}
+        span = span_of(self.field)
+        reach = DISC_DIAMETER * (span * float(self.grid.millimetres.mean()) if span else DISC_TO_FOVEA_MM)
+        distances = self._distances[self._pixel_codes == EXUDATE.code]
+        nearest = round(float(distances.min()), 3) if len(distances) else None
+        grade = None
+        if nearest is not None and nearest <= reach:
+            grade = 2
+        elif self.grid.shows_circle(reach):
+            grade = 0 if nearest is None else 1
+        return {"nearest_exudate_mm": nearest, "oedema_grade": grade}
+
+    def _largest_druse(self) -> Cells:
+        drusen = [outline for outline in self.outlines if outline.kind == DRUSE]
+        if not drusen:
+            return {"largest_druse_class": "none"}
+        if self.scale is None:
+            return {}
+        widest = 0.0
+        for druse in sorted(drusen, key=lambda outline: -len(outline.pixels)):
+            if np.pi * widest**2 / 4 < len(druse.pixels):  # or else it cannot be wider
+                widest = max(widest, _width(druse.pixels))
+        microns = 1000 * widest * self._pixel_mm2**0.5
+        size_class = druse_class(microns, 1000 * float(self.scale.millimetres.max()) / self.resolution)
+        return {"largest_druse_um": round(microns), "largest_druse_class": size_class} if size_class else {}
+
+    def _area(self, pixels: int) -> float | None:
+        return round(pixels * self._pixel_mm2, 5) if self.scale or not pixels else None
+
+    @cached_property
+    def _pixel_mm2(self) -> float:
+        return float((self.scale.millimetres / self.size).prod()) if self.scale else 0.0
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return np.array([len(outline.pixels) for outline in self.outlines], int)
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return self._counts.cumsum() - self._counts
+
+    @cached_property
+    def _codes(self) -> np.ndarray:
+        return np.array([outline.kind.code for outline in self.outlines], np.uint8)
+
+    @cached_property
+    def _pixels(self) -> np.ndarray:
+        """Of one outline after another."""
+        return np.concatenate([np.empty((0, 2), int), *(outline.pixels for outline in self.outlines)])
+
+    @cached_property
+    def _pixel_codes(self) -> np.ndarray:
+        return self._codes.repeat(self._counts)
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return (self._pixels + 0.5) / self.size
+
+    @cached_property
+    def _centres(self) -> np.ndarray:
+        return np.add.reduceat(self._places, self._starts) / self._counts[:, None]
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        assert self.grid is not None
+        return self.grid.distances(self._places)
+
+
+def measure_eye(
+    source: Source,
+    field: Field,
+    label: str,
+    classes: Sequence[str],
+    both_lesions: bool = False,
+    microns_per_pixel: float | None = None,
+) -> Measured:
+    """Outline a photograph, given its field and its final label.
+
+    An eye called normal is not searched, so nothing is known of its haemorrhages and microaneurysms.
+    """
+    if field.scaling != "anatomy":  # the edge is no ruler, and a clipped field may have been stretched
+        field = load_field(source, scaling="anatomy")
+    scale = find_scale(field, microns_per_pixel)
+    if label == normal_class(classes):
+        return Measured(field, (EXUDATE, DRUSE), [], (1, 1), field.diameter, scale)
+    view = draw_view(field, source)
+    outlines = find_outlines(score_pixels(field, view), view.mask, kinds_named(label, classes), both_lesions)
+    return Measured(field, KINDS, outlines, (view.mask.shape[1], len(view.mask)), view.resolution, scale)
+
+
+def druse_class(width_um: float, pixel_um: float) -> str | None:
+    """AREDS's size class, or None if pixels of that size cannot tell."""
+    if pixel_um <= _INTERMEDIATE_UM / _PIXELS_ACROSS:
+        return "small" if width_um < _INTERMEDIATE_UM else "intermediate" if width_um < _LARGE_UM else "large"
+    is_plainly_large = pixel_um <= _LARGE_UM / _PIXELS_ACROSS and width_um >= _LARGE_UM + pixel_um
+    return "large" if is_plainly_large else None
+
+
+def _width(pixels: np.ndarray) -> float:
+    """In pixels, the shortest way across, as AREDS has it: a chain of small drusen is not a large one."""
+    x, y = (pixels - pixels.min(axis=0) + 1).T
+    shape = np.zeros((y.max() + 2, x.max() + 2), np.uint8)
+    shape[y, x] = 1
+    inscribed = 2 * float(cv2.distanceTransform(shape, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).max())
+    # That moves in whole pixels. For a round druse, the area gives a finer answer.
+    return min(inscribed + 0.5, 2 * (len(pixels) / np.pi) ** 0.5)

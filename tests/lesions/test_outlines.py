@@ -1,0 +1,49 @@
+import cv2
+import numpy as np
+import pytest
+
+from retina.imaging.load import load_field
+from retina.lesions.columns import DRUSE, EXUDATE, HAEMORRHAGE
+from retina.lesions.outlines import find_outlines, kinds_named
+from retina.lesions.view import draw_view
+from tests.imaging.makers import eye
+
+CLASSES = ("normal", "exudates", "drusen")
+
+
+def kinds_found(label, *blobs, both_lesions=False):
+    """Each blob is a kind and its log odds."""
+    scores = np.full((4, 20, 200), -9, np.float32)
+    for number, (kind, odds) in enumerate(blobs):
+        scores[kind.code - 1, 5:9, 10 * number : 10 * number + 4] = odds
+    outlines = find_outlines(scores, np.ones((20, 200), np.uint8), kinds_named(label, CLASSES), both_lesions)
+    return [outline.kind for outline in outlines]
+
+
+def test_outlines_never_contradict_the_label():
+    blobs = (EXUDATE, 3), (DRUSE, 3), (HAEMORRHAGE, 6)
+    assert kinds_found("other", *blobs, both_lesions=True) == [HAEMORRHAGE]
+    assert kinds_found("exudates", *blobs) == [EXUDATE, HAEMORRHAGE]
+    assert kinds_found("drusen", *blobs) == [DRUSE, DRUSE, HAEMORRHAGE]
+
+
+def test_an_eye_has_both_kinds_if_the_model_says_so_or_both_are_plain():
+    assert kinds_found("drusen", (EXUDATE, 3), (DRUSE, 3), both_lesions=True) == [EXUDATE, DRUSE]
+    assert set(kinds_found("exudates", (EXUDATE, 3), *[(DRUSE, 9)] * 15)) == {EXUDATE, DRUSE}
+    assert kinds_found("diabetic", (EXUDATE, 3), (DRUSE, 3)) == [EXUDATE, DRUSE]
+
+
+def test_a_doubtful_outline_counts_only_if_the_label_has_nothing_else_to_show():
+    assert kinds_found("exudates", (EXUDATE, 0.2), (EXUDATE, 0.3), (EXUDATE, 5)) == [EXUDATE]
+    assert kinds_found("exudates", (EXUDATE, 0.2), (EXUDATE, 0.3)) == [EXUDATE]
+    assert kinds_found("exudates") == []
+
+
+@pytest.mark.parametrize("width", [620, 1200, 2300])
+def test_the_view_is_the_fields_square_with_the_detail_that_the_file_has(width):
+    content = cv2.imencode(".jpg", eye(width)[..., ::-1])[1].tobytes()
+    field = load_field(content)
+    view = draw_view(field, content)
+    assert view.resolution >= min(field.diameter, 800) / 1.15
+    small = cv2.resize(view.rgb, (512, 512), interpolation=cv2.INTER_AREA)
+    assert np.abs(small.astype(int) - field.pixels)[field.mask].mean() < 1.5

@@ -12,6 +12,7 @@ from retina.api.arguments import PathLike, as_path, optional_path, output_folder
 from retina.api.model import Model, file_of, with_blanks_missing
 from retina.errors import RetinaError
 from retina.screening.folder import RESULTS
+from retina.screening.measuring import Measurer
 from retina.screening.run import screen_files
 from retina.screening.tables import TEXT_COLUMNS
 
@@ -24,6 +25,8 @@ def screen(
     *,
     out: PathLike | None = None,
     model: Model | PathLike | None = None,
+    measure: bool = False,
+    microns_per_pixel: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     pseudonymise: bool = False,
@@ -54,6 +57,7 @@ def screen(
             pseudonymised=pseudonymise,
             key=optional_path(key),
             page=out is not None,
+            measurer=Measurer.if_asked(measure, microns_per_pixel),
         )
         results = with_blanks_missing(spreadsheet.read_csv(folder / RESULTS, TEXT_COLUMNS))
-    return results.drop(columns="thumbnail") if out is None else results
+    return results.drop(columns=["thumbnail", "mask"], errors="ignore") if out is None else results

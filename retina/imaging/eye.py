@@ -43,6 +43,8 @@ class Eye(NamedTuple):
     """An ungradable picture has one too, unless it is blank."""
     quality: Quality | None = None
     """Given with the field."""
+    image: bytes | np.ndarray | None = None
+    """What the field was cut from, so that a second look cannot meet another file."""
 
 
 def read_eye(source: Path | bytes | np.ndarray, framing: Framing = USUAL_FRAMING) -> Eye:
@@ -59,7 +61,7 @@ def read_eye(source: Path | bytes | np.ndarray, framing: Framing = USUAL_FRAMING
             quality = judge(field)
     except Exception as error:
         return failed(error)._replace(sha256=sha256)
-    return Eye(UNGRADABLE if quality.reason else OK, quality.reason or "", sha256, field, quality)
+    return Eye(UNGRADABLE if quality.reason else OK, quality.reason or "", sha256, field, quality, image)
 
 
 def failed(error: Exception) -> Eye:

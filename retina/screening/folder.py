@@ -11,14 +11,25 @@ from retina._io.guard import guarded, refuse_foreign
 from retina.errors import RetinaError
 from retina.imaging.content import file_content_id
 from retina.screening.journal import JOURNAL_NAME, Journal, open_journal
+from retina.screening.measuring import Measurement, Measurer
 from retina.screening.outcome import SCORED, Outcome
 
 RESULTS, WORKBOOK, EVIDENCE = "results.csv", "results.xlsx", "evidence.csv"
 RECORD, PAGE, THUMBNAILS, EARLIER = "screening.json", "report.html", "thumbnails", "earlier"
+LESIONS, MASKS = "lesions.csv", "masks"
 
 
 def thumbnail_name(digest: str) -> str:
     return f"{THUMBNAILS}/{digest[:2]}/{digest[2:32]}.jpg"  # short, for Windows' limit on a path
+
+
+def overlay_name(digest: str) -> str:
+    """The page finds it by the thumbnail's name."""
+    return thumbnail_name(digest).replace(".jpg", ".svg")
+
+
+def mask_name(digest: str) -> str:
+    return thumbnail_name(digest).replace(THUMBNAILS, MASKS).replace(".jpg", ".png")
 
 
 def check_output(out: Path, inputs: Sequence[Path]) -> None:
@@ -38,47 +49,80 @@ class Folder:
         self.set_aside: list[Path] = []
 
     def save(self, digest: str, file_size: int, outcome: Outcome, thumbnail: bytes) -> None:
-        if thumbnail:
-            file = self.path / thumbnail_name(digest)
-            try:
-                file.write_bytes(thumbnail)
-            except FileNotFoundError:
-                file.parent.mkdir(parents=True)
-                file.write_bytes(thumbnail)
+        self._write(thumbnail_name(digest), thumbnail)
         self.journal.add(digest, file_size, len(thumbnail), outcome)
+
+    def save_measurement(self, digest: str, measurement: Measurement) -> None:
+        self._write(mask_name(digest), measurement.mask)
+        self._write(overlay_name(digest), measurement.overlay)
+        self.journal.add_measurement(digest, measurement)
 
     def has(self, digest: str) -> bool:
         """Whether this content is finished. Checking thumbnails here saves syncing each of them to disk."""
-        size = self.journal.thumbnail_size(digest)
-        with suppress(OSError):
-            return size is not None and (
-                not size or (self.path / thumbnail_name(digest)).stat().st_size == size
-            )
-        return False
+        return self._is_whole(thumbnail_name(digest), self.journal.thumbnail_size(digest))
+
+    def needs_measuring(self, digest: str) -> bool:
+        """For content that is finished."""
+        if self.journal.outcome(digest).status != SCORED:
+            return False
+        mask_size, overlay_size = self.journal.picture_sizes(digest)
+        return not (
+            self._is_whole(mask_name(digest), mask_size)
+            and self._is_whole(overlay_name(digest), overlay_size)
+        )
+
+    def measure_by(self, measurer: Measurer | None) -> None:
+        """Set aside tables whose measurements this run will not repeat."""
+        is_rescaled = measurer and self.journal.note("microns_per_pixel") != measurer.microns_per_pixel
+        if (measurer is None or is_rescaled) and (self.path / LESIONS).exists():
+            self._set_aside(RESULTS)
+            self._set_aside(LESIONS)
+        if measurer and is_rescaled:
+            self.journal.forget_measurements()
+            self.journal.set_note("microns_per_pixel", measurer.microns_per_pixel)
 
     def start_afresh(self) -> None:
         self._set_aside(RESULTS)
+        self._set_aside(LESIONS)
         self._set_aside_edited_tables()
         for name in (PAGE, RECORD, WORKBOOK, EVIDENCE):
             (self.path / name).unlink(missing_ok=True)
+        self.journal.forget_measurements()
         self.journal.forget_all()
-        shutil.rmtree(self.path / THUMBNAILS, ignore_errors=True)
+        for name in (THUMBNAILS, MASKS):
+            shutil.rmtree(self.path / name, ignore_errors=True)
 
     def make_way_for(self, digests: Collection[str]) -> None:
         """Forget content that is gone, and set aside any table whose replacement would lose something."""
         gone = {digest: status for digest, status in self.journal.statuses() if digest not in digests}
         if SCORED in gone.values():
             self._set_aside(RESULTS)
+            self._set_aside(LESIONS)
         self._set_aside_edited_tables()
         for digest in gone:
-            (self.path / thumbnail_name(digest)).unlink(missing_ok=True)
+            for name in (thumbnail_name(digest), overlay_name(digest), mask_name(digest)):
+                (self.path / name).unlink(missing_ok=True)
             self.journal.forget(digest)
 
     def wrote(self, name: str) -> None:
         self.journal.set_note(name, file_content_id(self.path / name))
 
+    def _write(self, name: str, content: bytes) -> None:
+        if content:
+            file = self.path / name
+            try:
+                file.write_bytes(content)
+            except FileNotFoundError:
+                file.parent.mkdir(parents=True)
+                file.write_bytes(content)
+
+    def _is_whole(self, name: str, size: int | None) -> bool:
+        with suppress(OSError):
+            return size is not None and (not size or (self.path / name).stat().st_size == size)
+        return False
+
     def _set_aside_edited_tables(self) -> None:
-        for name in (RESULTS, WORKBOOK, EVIDENCE):
+        for name in (RESULTS, WORKBOOK, EVIDENCE, LESIONS):
             table = self.path / name
             if table.exists() and file_content_id(table) != self.journal.note(name):
                 self._set_aside(name)

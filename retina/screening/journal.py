@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from retina.errors import RetinaError
+from retina.lesions.columns import Lesion
+from retina.screening.measuring import Measurement
 from retina.screening.outcome import Mark, Outcome
 
 JOURNAL_NAME = "screening.sqlite"
@@ -25,6 +27,9 @@ CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE IF NOT EXISTS outcomes (
     digest TEXT PRIMARY KEY, file_size INTEGER, thumbnail_size INTEGER,
     status TEXT, summary TEXT, evidence TEXT
+);
+CREATE TABLE IF NOT EXISTS measurements (
+    digest TEXT PRIMARY KEY, mask_size INTEGER, overlay_size INTEGER, cells TEXT, lesions TEXT
 );
 COMMIT;
 """
@@ -62,6 +67,27 @@ class Journal:
         size: int | None = self._cell("thumbnail_size", digest)
         return size
 
+    def add_measurement(self, digest: str, measurement: Measurement) -> None:
+        cells, lesions, mask, overlay = measurement
+        self._database.execute(
+            "REPLACE INTO measurements VALUES (?, ?, ?, ?, ?)",
+            (digest, len(mask), len(overlay), json.dumps(cells), json.dumps(lesions)),
+        )
+
+    def measurements(self, digest: str) -> dict[str, Any]:
+        """By their columns in results.csv. Empty for content that was not measured."""
+        cells: dict[str, Any] = json.loads(self._cell("cells", digest, "measurements") or "{}")
+        return cells
+
+    def lesions(self, digest: str) -> list[Lesion]:
+        return [Lesion(*row) for row in json.loads(self._cell("lesions", digest, "measurements") or "[]")]
+
+    def picture_sizes(self, digest: str) -> tuple[int | None, int | None]:
+        """Of the mask and the overlay: 0 where there is none, None for content that was not measured."""
+        return self._cell("mask_size", digest, "measurements"), self._cell(
+            "overlay_size", digest, "measurements"
+        )
+
     def file_sizes(self) -> set[int]:
         return {size for (size,) in self._database.execute("SELECT file_size FROM outcomes")}
 
@@ -70,13 +96,17 @@ class Journal:
         return self._database.execute("SELECT digest, status FROM outcomes")
 
     def forget(self, digest: str) -> None:
+        self._database.execute("DELETE FROM measurements WHERE digest = ?", (digest,))
         self._database.execute("DELETE FROM outcomes WHERE digest = ?", (digest,))
+
+    def forget_measurements(self) -> None:
+        self._database.execute("DELETE FROM measurements")
 
     def forget_all(self) -> None:
         self._database.execute("DELETE FROM outcomes")
 
-    def _cell(self, column: str, digest: str) -> Any:
-        row = self._database.execute(f"SELECT {column} FROM outcomes WHERE digest = ?", (digest,)).fetchone()
+    def _cell(self, column: str, digest: str, table: str = "outcomes") -> Any:
+        row = self._database.execute(f"SELECT {column} FROM {table} WHERE digest = ?", (digest,)).fetchone()
         return row[0] if row else None
 
 

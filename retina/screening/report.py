@@ -12,8 +12,9 @@ from markupsafe import Markup
 
 from retina._io.spreadsheet import read_rows
 from retina._pages.render import write_page
+from retina.lesions.columns import DRUSEN_CAVEAT, KINDS, amount_columns
 from retina.model.classes import normal_class, other_label
-from retina.screening.folder import EVIDENCE, PAGE, RESULTS, WORKBOOK
+from retina.screening.folder import EVIDENCE, LESIONS, PAGE, RESULTS, WORKBOOK
 from retina.screening.inputs import printable
 from retina.screening.outcome import FLAG_MEANINGS, REAL_PROBABILITY, SCORED
 from retina.screening.tables import ScreeningRecord, labels_of, read_summary
@@ -21,6 +22,10 @@ from retina.screening.tables import ScreeningRecord, labels_of, read_summary
 # For a lesion that is improbable, a few places are enough to check, and they keep a large page small.
 _WEAK_MARKS = 2
 _REASONS_IN_TERMINAL = 5
+_MEASUREMENTS_SHOWN = [
+    *(column for kind in KINDS for column in amount_columns(kind)),
+    *("nearest_exudate_mm", "oedema_grade", "largest_druse_um", "largest_druse_class", "scale_from"),
+]
 
 
 def write_report(out: Path) -> Path:
@@ -32,12 +37,16 @@ def write_report(out: Path) -> Path:
         summary=summary,
         normal=normal,
         meaning_of_normal=meaning_of_normal(summary.classes),
+        drusen_caveat=DRUSEN_CAVEAT,
+        scale_note=scale_note(summary),
         settings={
             "classes": summary.classes,
             "labels": labels_of(summary.classes),
             "flagMeanings": FLAG_MEANINGS,
             "normal": summary.classes.index(normal) if normal else None,
             "realProbability": REAL_PROBABILITY,
+            "kinds": [kind._asdict() for kind in KINDS],
+            "measurements": _MEASUREMENTS_SHOWN if summary.measured else [],
         },
         scored=map(_script_safe, _scored_rows(out, summary.classes)),
         unscored=(
@@ -60,6 +69,16 @@ def meaning_of_normal(classes: list[str]) -> str:
     )
 
 
+def scale_note(summary: ScreeningRecord) -> str:
+    unsuited = sum(summary.scales.values()) - summary.scales.get("given", 0)
+    if summary.microns_per_pixel is None or not unsuited:
+        return ""
+    return (
+        f"The scale that you gave, {summary.microns_per_pixel:g} microns a pixel, does not fit the size of "
+        f"the eye in {unsuited:,} of the photographs, and was not used for them. See the scale_from column."
+    )
+
+
 def summary_lines(summary: ScreeningRecord, out: Path) -> list[str]:
     def counts(by_name: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in by_name.items())
@@ -68,6 +87,8 @@ def summary_lines(summary: ScreeningRecord, out: Path) -> list[str]:
     if summary.statuses[SCORED]:
         lines.append(f"Labels: {counts(summary.labels)}. Flagged for review: {summary.flagged:,}.")
         lines.append(f"{meaning_of_normal(summary.classes)} For research use only.".strip())
+        if summary.measured:
+            lines.append(f"Each outline is a row of {LESIONS}. {DRUSEN_CAVEAT} {scale_note(summary)}".strip())
         if summary.synthetic_model:
             lines.append("This model was trained on synthetic images. Its labels mean nothing for real eyes.")
     else:
@@ -98,6 +119,7 @@ def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
             float(row["other_finding"]),
             *details,
             marks,
+            [row[name] for name in _MEASUREMENTS_SHOWN if name in row],
         ]
 
 

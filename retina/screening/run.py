@@ -16,8 +16,9 @@ from retina.model.file import ModelFile
 from retina.screening.folder import Folder, check_output, open_folder
 from retina.screening.inputs import Entry, find_entries
 from retina.screening.journal import FORMAT
+from retina.screening.measuring import Measurer
 from retina.screening.migration import migrate
-from retina.screening.outcome import SCORED
+from retina.screening.outcome import SCORED, Outcome
 from retina.screening.pseudonyms import check_key, key_location, lock_of, pseudonymise
 from retina.screening.report import write_report
 from retina.screening.tables import ScreeningRecord, write_tables
@@ -38,8 +39,9 @@ def screen_files(
     key: Path | None = None,
     synthetic: bool = False,
     page: bool = True,
+    measurer: Measurer | None = None,
 ) -> ScreeningRecord:
-    """Screen `paths` into the folder `out`. Without the `page`, no thumbnails are made either."""
+    """Screen `paths` into the folder `out`. Without the `page`, no thumbnails or masks are made either."""
     if key and not pseudonymised:
         raise RetinaError(
             "A key is made only when names are replaced. Add --pseudonymise, or leave out --key."
@@ -47,7 +49,7 @@ def screen_files(
     key = key_location(out, key) if pseudonymised else None
     check_output(out, paths)
     entries = find_entries(paths, leave_out=[out, key, lock_of(key)] if key else [out])
-    screener = Screener(model, thumbnails=page)
+    screener = Screener(model, thumbnails=page, measurer=measurer)
     if not scheduler and will_compile():
         say("The first run compiles code for this computer, which takes a while. Later runs do not.")
 
@@ -61,6 +63,7 @@ def screen_files(
             is_related = migrate(folder, entries, paths, key)
             _recognise(entries, folder)
             _claim(folder, entries, paths, facts, pseudonymised, is_related)
+            folder.measure_by(measurer)
             if resumed := sum(entry.digest is not None for entry in entries):
                 say(f"{resumed:,} of {len(entries):,} files were screened before and have not changed.")
             _screen_unfinished(entries, screener, workers, folder)
@@ -69,6 +72,8 @@ def screen_files(
             summary = ScreeningRecord(
                 facts.digest, model.is_built_in, facts.classes, pseudonymised, synthetic, facts.synthetic
             )
+            if measurer:
+                summary.measured, summary.microns_per_pixel = True, measurer.microns_per_pixel
             write_tables(folder, entries, summary)
             if page:
                 write_report(out)
@@ -137,12 +142,28 @@ def _claim(
 def _screen_unfinished(
     entries: Sequence[Entry], screener: Screener, workers: Workers, folder: Folder
 ) -> None:
-    def unfinished() -> Iterator[tuple[int, Entry]]:
-        return ((row, entry) for row, entry in enumerate(entries) if not entry.digest and not entry.outcome)
+    def is_unfinished(entry: Entry) -> bool:
+        if entry.digest:
+            return screener.measurer is not None and folder.needs_measuring(entry.digest)
+        return not entry.outcome
 
-    def finish(entry: Entry, answer: Answer) -> None:
+    waiting = bytearray(map(is_unfinished, entries))
+
+    def unfinished() -> Iterator[tuple[int, Entry]]:
+        return ((row, entry) for row, entry in enumerate(entries) if waiting[row])
+
+    def earlier(entry: Entry) -> tuple[str, Outcome] | None:
+        if not entry.digest:
+            return None
+        outcome = folder.journal.outcome(entry.digest)
+        return entry.digest, outcome._replace(evidence=folder.journal.evidence(entry.digest))
+
+    def finish(row: int, answer: Answer) -> None:
+        entry, waiting[row] = entries[row], False
         if answer.digest:
             folder.save(answer.digest, entry.size, answer.outcome, answer.thumbnail)
+            if answer.measurement:
+                folder.save_measurement(answer.digest, answer.measurement)
             entry.digest = answer.digest
         else:
             entry.outcome = answer.outcome
@@ -150,23 +171,24 @@ def _screen_unfinished(
 
     def by_path() -> Iterator[Request]:
         for row, entry in unfinished():
-            yield Request(row, entry.file, (entry.size, entry.modified) if workers.scheduler else None)
+            stamp = (entry.size, entry.modified) if workers.scheduler else None
+            yield Request(row, entry.file, stamp, earlier=earlier(entry))
 
     def by_content() -> Iterator[Request]:
         for row, entry in unfinished():
             from retina.imaging.load import read_image_bytes
 
             try:
-                yield Request(row, "", content=read_image_bytes(Path(entry.file)))
+                yield Request(row, "", content=read_image_bytes(Path(entry.file)), earlier=earlier(entry))
             except ImageError as error:
-                finish(entry, Answer(not_scored(failed(error))))
+                finish(row, Answer(not_scored(failed(error))))
 
-    done = len(entries) - sum(1 for _ in unfinished())
+    done = len(entries) - sum(waiting)
     with Progress("Screening", len(entries), done=done) as progress:
         # Workers read the files that they can reach. On a cluster that may leave some, which are then sent.
         for requests in (by_path(), by_content()):
             for request, answer in workers.map(screener, requests, timeout=TIMEOUT_SECONDS):
                 if isinstance(answer, Crashed):
-                    finish(entries[request.row], Answer(not_scored(crashed(answer.reason))))
+                    finish(request.row, Answer(not_scored(crashed(answer.reason))))
                 elif answer:
-                    finish(entries[request.row], answer)
+                    finish(request.row, answer)

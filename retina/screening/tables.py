@@ -12,13 +12,24 @@ from typing import Any
 from retina import __version__
 from retina._io import spreadsheet
 from retina._io.files import write_text
+from retina.lesions.columns import MEASUREMENTS, TEXT_MEASUREMENTS, Lesion
 from retina.model.classes import normal_class, other_label
-from retina.screening.folder import EVIDENCE, RECORD, RESULTS, WORKBOOK, Folder, thumbnail_name
+from retina.screening.folder import (
+    EVIDENCE,
+    LESIONS,
+    RECORD,
+    RESULTS,
+    WORKBOOK,
+    Folder,
+    mask_name,
+    thumbnail_name,
+)
 from retina.screening.inputs import Entry
 from retina.screening.journal import FORMAT
 from retina.screening.outcome import SCORED, STATUSES, Mark, Outcome
 
 TEXT_COLUMNS = ["path", "status", "reason", "label", "review", "laterality", "copy_of", "thumbnail"]
+TEXT_COLUMNS += TEXT_MEASUREMENTS
 _LANDMARK_COLUMNS = ["fovea_x", "fovea_y", "disc_x", "disc_y"]
 # Names such as 00000001, 1E5 or 3/12, which a spreadsheet reads from any CSV file as numbers or dates.
 _LOOKS_NUMERIC = re.compile(r"\d*\.?\d+([eE]\d+)?|\d+([-/]\d+){1,2}")
@@ -40,6 +51,10 @@ class ScreeningRecord:
     flagged: int = 0
     copies: int = 0
     reasons: dict[str, int] = field(default_factory=dict)
+    measured: bool = False
+    microns_per_pixel: float | None = None
+    scales: dict[str, int] = field(default_factory=dict)
+    """How many measured eyes took their scale from each source."""
     version: str = __version__
     format: int = FORMAT
 
@@ -53,10 +68,11 @@ def labels_of(classes: Sequence[str]) -> list[str]:
     return [*classes, other_label(classes)] if normal_class(classes) else list(classes)
 
 
-def result_columns(classes: Sequence[str]) -> list[str]:
+def result_columns(classes: Sequence[str], measured: bool = False) -> list[str]:
     """New columns go last, since a spreadsheet's formulas count them."""
     columns = ["path", "status", "reason", "label", *(f"p_{name}" for name in classes)]
-    return [*columns, "review", "laterality", "copy_of", "thumbnail", "other_finding", *_LANDMARK_COLUMNS]
+    columns += ["review", "laterality", "copy_of", "thumbnail", "other_finding", *_LANDMARK_COLUMNS]
+    return columns + MEASUREMENTS if measured else columns
 
 
 def result_row(name: str, outcome: Outcome, classes: Sequence[str]) -> dict[str, Any]:
@@ -78,7 +94,7 @@ def result_row(name: str, outcome: Outcome, classes: Sequence[str]) -> dict[str,
 def write_tables(folder: Folder, entries: Sequence[Entry], summary: ScreeningRecord) -> None:
     """Write the tables, then `summary` with its counts filled in."""
     folder.make_way_for({entry.digest for entry in entries if entry.digest})
-    header = result_columns(summary.classes)
+    header = result_columns(summary.classes, summary.measured)
     bom = not all(entry.name.isascii() for entry in entries) or not "".join(header).isascii()
 
     def results() -> Iterator[list[Any]]:
@@ -90,6 +106,11 @@ def write_tables(folder: Folder, entries: Sequence[Entry], summary: ScreeningRec
         folder.path / EVIDENCE, ["path", "class", *Mark._fields[1:]], _evidence_rows(folder, entries), bom=bom
     )
     folder.wrote(EVIDENCE)
+    if summary.measured:
+        spreadsheet.write_rows(
+            folder.path / LESIONS, ["path", *Lesion._fields], _lesion_rows(folder, entries), bom=bom
+        )
+        folder.wrote(LESIONS)
     if any(_LOOKS_NUMERIC.fullmatch(entry.name) for entry in entries):
         spreadsheet.write_sheets(folder.path / WORKBOOK, {"results": chain([header], results())})
         folder.wrote(WORKBOOK)
@@ -105,8 +126,9 @@ def _result_rows(folder: Folder, entries: Sequence[Entry], summary: ScreeningRec
     )
     summary.flagged = summary.copies = 0
     reasons: Counter[str] = Counter()
+    scales: Counter[str] = Counter()
     first_with: dict[str, str] = {}
-    header = result_columns(summary.classes)
+    header = result_columns(summary.classes, summary.measured)
     for entry in entries:
         outcome = entry.outcome or folder.journal.outcome(entry.digest or "")
         summary.statuses[outcome.status] += 1
@@ -117,17 +139,30 @@ def _result_rows(folder: Folder, entries: Sequence[Entry], summary: ScreeningRec
                 "copy_of": original if original != entry.name else None,
                 "thumbnail": thumbnail_name(entry.digest),
             }
+            if summary.measured:
+                row |= folder.journal.measurements(entry.digest)
+                row["mask"] = (
+                    mask_name(entry.digest) if folder.journal.picture_sizes(entry.digest)[0] else None
+                )
+                scales[row.get("scale_from") or "none"] += 1
             summary.labels[outcome.label] += 1
             summary.flagged += bool(row["review"])
             summary.copies += original != entry.name
         else:
             reasons[outcome.reason] += 1
         yield [row.get(name) for name in header]
-    summary.reasons = dict(reasons.most_common(20))
+    summary.reasons, summary.scales = dict(reasons.most_common(20)), dict(scales.most_common())
 
 
 def _evidence_rows(folder: Folder, entries: Sequence[Entry]) -> Iterator[tuple[Any, ...]]:
     for entry in entries:
-        if entry.digest:
+        if entry.digest and not entry.outcome:
             for mark in folder.journal.evidence(entry.digest):
                 yield (entry.name, *mark)
+
+
+def _lesion_rows(folder: Folder, entries: Sequence[Entry]) -> Iterator[tuple[Any, ...]]:
+    for entry in entries:
+        if entry.digest and not entry.outcome:
+            for lesion in folder.journal.lesions(entry.digest):
+                yield (entry.name, *lesion)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from retina.imaging import reasons
 from retina.imaging.eye import UNGRADABLE, Eye, failed, read_eye
 from retina.model.file import ModelFile
+from retina.screening.measuring import Measurement, Measurer
 from retina.screening.outcome import (
     ABNORMAL_MACULA,
     BOTH_LESIONS,
@@ -40,6 +41,8 @@ class Request(NamedTuple):
     """Size and time of change, to tell the file from another at the same path on another machine."""
     content: bytes | None = None
     """For a worker that cannot reach the file."""
+    earlier: tuple[str, Outcome] | None = None
+    """The digest and outcome of a file that only remains to be measured."""
 
 
 class Answer(NamedTuple):
@@ -47,6 +50,7 @@ class Answer(NamedTuple):
     digest: str = ""
     """Given if the outcome is worth keeping. Errors are not, because their cause may pass."""
     thumbnail: bytes = b""
+    measurement: Measurement | None = None
 
 
 class ModelFacts(NamedTuple):
@@ -60,6 +64,7 @@ class ModelFacts(NamedTuple):
 class Screener:
     model_file: ModelFile
     thumbnails: bool
+    measurer: Measurer | None = None
 
     def warm_up(self, _task: int) -> ModelFacts:
         model = self.model_file.load()
@@ -70,14 +75,19 @@ class Screener:
         file = Path(request.file)
         if request.stamp and request.stamp != _stamp(file):
             return None
-        eye, outcome = screen_one(request.content or file, self.model_file.load())
+        model = self.model_file.load()
+        eye, outcome = screen_one(request.content or file, model)
         if request.stamp and outcome.reason == reasons.NO_ACCESS:
             return None
+        if request.earlier and request.earlier[0] == eye.sha256 and eye.field:
+            outcome = request.earlier[1]  # on another computer, a close call could fall the other way
+        outcome, measurement = measure_one(eye, outcome, model, self.measurer, pictures=self.thumbnails)
         # What was refused gets no thumbnail: it may be a scanned letter or a screenshot of a record.
         thumbnail = (
             _thumbnail(eye.field) if eye.field and self.thumbnails and outcome.status == SCORED else b""
         )
-        return Answer(outcome, eye.sha256 if outcome.status in (SCORED, UNGRADABLE) else "", thumbnail)
+        digest = eye.sha256 if outcome.status in (SCORED, UNGRADABLE) else ""
+        return Answer(outcome, digest, thumbnail, measurement)
 
 
 def screen_one(source: Path | bytes | np.ndarray, model: Model) -> tuple[Eye, Outcome]:
@@ -107,6 +117,18 @@ def screen_one(source: Path | bytes | np.ndarray, model: Model) -> tuple[Eye, Ou
         flags=[flag for flag, applies in raised.items() if applies],
         evidence=_marks(assessment, eye.field),
     )
+
+
+def measure_one(
+    eye: Eye, outcome: Outcome, model: Model, measurer: Measurer | None, pictures: bool = False
+) -> tuple[Outcome, Measurement | None]:
+    """The outcome becomes an error if measuring fails."""
+    if measurer is None or outcome.status != SCORED:
+        return outcome, None
+    try:
+        return outcome, measurer.measure(eye, outcome, model.classes, pictures)
+    except Exception as error:
+        return not_scored(failed(error)), None
 
 
 def not_scored(eye: Eye) -> Outcome:

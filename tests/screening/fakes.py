@@ -50,8 +50,8 @@ class FakeModelFile(ModelFile):
 
 
 class FakeScreener(worker.Screener):
-    def __init__(self, model_file, thumbnails):
-        super().__init__(FakeModelFile(model_file.content, model_file.path), thumbnails)
+    def __init__(self, model_file, **options):
+        super().__init__(FakeModelFile(model_file.content, model_file.path), **options)
 
     def __call__(self, request):
         file = Path(request.file)

@@ -87,3 +87,19 @@ def test_fifty_thousand_rows_are_shown_a_page_at_a_time_and_names_stay_text(clin
     assert names(page) == ["49997.jpg"]
     page.check("#flagged")
     assert names(page) == []
+
+
+def test_a_measured_screening_shows_outlines_and_sorts_by_area(clinic, page):
+    clinic.add("a.jpg"), clinic.add("b.jpg", dot=True)
+    area = clinic.screen(measure=True).exudate_mm2["b.jpg"]
+    page.goto((clinic.out / "report.html").as_uri())
+    assert "have not been compared with graders" in page.inner_text("#worklist")
+    page.click("[data-sort=exudate_mm2]"), page.click("[data-sort=exudate_mm2]")
+    assert names(page) == ["a.jpg", "b.jpg"]
+    page.locator(".open").last.click()
+    assert area > 0 and f"{area:.3f}" in page.inner_text("#amounts")
+    page.wait_for_function("document.querySelector('#large .outlines').naturalWidth > 0")
+    page.keyboard.press("e")
+    assert not page.is_visible("#large .outlines")
+    page.keyboard.press("ArrowLeft")
+    assert "not looked for" in page.inner_text("#amounts")

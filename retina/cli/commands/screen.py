@@ -16,6 +16,18 @@ def command(
     ],
     out: options.Out,
     model: options.Model = None,
+    measure: Annotated[
+        bool,
+        typer.Option("--measure", help="Also outline the lesions, and measure their number, area and place."),
+    ] = False,
+    microns_per_pixel: Annotated[
+        float | None,
+        typer.Option(
+            metavar="NUMBER",
+            help="The camera's scale on the retina, for --measure.",
+            show_default="from the file or the eye",
+        ),
+    ] = None,
     jobs: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="How many cores to use.", show_default="all, up to 4"),
@@ -39,6 +51,7 @@ def command(
     If it is interrupted, run the same command again to carry on.
     """
     from retina.model.file import ModelFile
+    from retina.screening.measuring import Measurer
     from retina.screening.report import summary_lines
     from retina.screening.run import screen_files
 
@@ -51,6 +64,7 @@ def command(
             scheduler=scheduler,
             pseudonymised=pseudonymise,
             key=key,
+            measurer=Measurer.if_asked(measure, microns_per_pixel),
         )
     text = "\n".join(summary_lines(summary, out))
     if not summary.statuses["scored"]:

@@ -9,7 +9,8 @@ const COLOURS = ["#35e0ff", "#7dff6b", "#ff8cf5", "#ffffff", "#8fa2ff"]; // none
 
 const find = (selector, within = document) => within.querySelector(selector);
 const embedded = (id) => JSON.parse(find(id).textContent);
-const { classes, labels, flagMeanings, normal, realProbability } = embedded("#settings");
+const { classes, labels, flagMeanings, normal, realProbability, kinds, measurements } = embedded("#settings");
+const isMeasured = measurements.length > 0;
 const lesions = [...classes.keys()].filter((index) => index !== normal);
 
 function element(tag, properties, ...children) {
@@ -27,13 +28,18 @@ function shape(tag, attributes, ...children) {
 
 const cell = (className, ...children) => element("td", { className }, ...children);
 const colour = (index) => COLOURS[Math.max(0, lesions.indexOf(index)) % COLOURS.length];
-const swatch = (index) => element("i", { className: "swatch", style: `color: ${colour(index)}` });
+const swatch = (colour) => element("i", { className: "swatch", style: `color: ${colour}` });
 const flags = (row) =>
   row.review ? row.review.split("; ").map((flag) => element("span", { className: "flag", title: flagMeanings[flag] }, flag)) : [];
 
 function percent(probability) {
   if (probability > 0.99) return ">99%"; // rounding must not claim certainty
   return probability < 0.01 ? "<1%" : `${Math.round(100 * probability)}%`;
+}
+
+function area(text) {
+  if (text === "") return "";
+  return Number(text) > 0 && Number(text) < 0.001 ? "<0.001" : Number(text).toFixed(3);
 }
 
 /** A table that is filtered, sorted and shown a page at a time. */
@@ -113,7 +119,28 @@ function rings(row) {
 
 function picture(row, circles = rings(row)) {
   const image = element("img", { loading: "lazy", alt: "Fundus photograph", src: row.thumbnail });
-  return element("span", { className: "picture" }, image, shape("svg", { viewBox: "0 0 1 1" }, ...circles));
+  const marks = shape("svg", { viewBox: "0 0 1 1" }, ...circles);
+  if (!isMeasured) return element("span", { className: "picture" }, image, marks);
+  const src = row.thumbnail.replace(/jpg$/, "svg");
+  const outlines = element("img", { className: "outlines", loading: "lazy", alt: "", src });
+  return element("span", { className: "picture measured" }, image, outlines, marks);
+}
+
+function showMeasurements(row) {
+  find("#amounts tbody").replaceChildren(...kinds.map(({ prefix, plural, colour }) => element(
+    "tr", {},
+    cell("", swatch(colour), plural === "drusen" ? "drusen *" : plural),
+    cell("num", row[`${prefix}_count`] || "not looked for"),
+    cell("num", area(row[`${prefix}_mm2`])),
+  )));
+  const nearest = row.nearest_exudate_mm && `; the nearest exudate is ${Number(row.nearest_exudate_mm).toFixed(2)} mm from the fovea`;
+  const largest = row.largest_druse_um ? `${row.largest_druse_class}, ${row.largest_druse_um} µm` : "its size cannot be told in this picture";
+  const lines = [
+    `Oedema grade: ${row.oedema_grade || "too little of the macula is in view"}${nearest}`,
+    Number(row.drusen_count) > 0 && `Largest druse *: ${largest}`,
+    `Scale: ${row.scale_from || "none could be found"}`,
+  ];
+  find("#measurements").replaceChildren(...lines.filter(Boolean).map((line) => element("p", {}, line)));
 }
 
 function notes(row) {
@@ -125,9 +152,13 @@ const isOther = (label) => label === classes.length;
 const labelOf = (row) =>
   element("span", { className: normal === null || row.label === normal ? "" : "lesion" }, labels[row.label]);
 
+const figures = (row) =>
+  isMeasured ? [area(row.exudate_mm2), row.oedema_grade, area(row.drusen_mm2)] : row.probabilities.map(percent);
+
 const worklist = new List(
   find("#worklist"),
-  embedded("#scored-rows").map(([path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks]) => ({
+  embedded("#scored-rows").map(([path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks, cells]) => ({
+    ...Object.fromEntries(measurements.map((name, index) => [name, cells[index]])),
     path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks,
     suspicion: isOther(label) ? PLAIN - (1 - other) / 1e6 : 1 - probabilities[normal ?? label],
     searchable: path.normalize().toLowerCase(),
@@ -144,7 +175,7 @@ const worklist = new List(
       cell("name", element("bdi", {}, row.path), notes(row)),
       cell("", labelOf(row)),
       cell("num", element("b", {}, isOther(row.label) ? "macula" : percent(row.suspicion))),
-      ...row.probabilities.map((probability) => cell("num", percent(probability))),
+      ...figures(row).map((text) => cell("num", text)),
       cell("", ...flags(row)),
     ),
   },
@@ -185,14 +216,15 @@ function view(position) {
     element("p", {}, `abnormal macula ${percent(row.other)}`),
     ...flags(row).map((flag) => element("p", {}, flag, " ", flag.title)),
   );
-  find("table", viewer).hidden = !row.marks.length;
-  find("tbody", viewer).replaceChildren(...row.marks.map(([index, , , x, y, strength, atoms], mark) => element(
+  if (isMeasured) showMeasurements(row);
+  find("#evidence").hidden = !row.marks.length;
+  find("#evidence tbody").replaceChildren(...row.marks.map(([index, , , x, y, strength, atoms], mark) => element(
     "tr",
     {
       onmouseenter: () => circles[mark].classList.add("pointed"),
       onmouseleave: () => circles[mark].classList.remove("pointed"),
     },
-    cell("", swatch(index), classes[index]),
+    cell("", swatch(colour(index)), classes[index]),
     cell("num", `${Math.round(x)}, ${Math.round(y)}`),
     cell("num", strength.toPrecision(2)),
     cell("", atoms),
@@ -207,7 +239,10 @@ function showEvidence(shown) {
 
 for (const box of document.querySelectorAll(".evidence-switch")) box.onchange = () => showEvidence(box.checked);
 showEvidence(find(".evidence-switch").checked); // a browser may restore the box after a reload
-find("#legend").append(...lesions.map((index) => element("span", {}, swatch(index), classes[index])));
+const legend = isMeasured
+  ? kinds.map((kind) => [swatch(kind.colour), kind.plural])
+  : lesions.map((index) => [swatch(colour(index)), classes[index]]);
+find("#legend").append(...legend.map((entry) => element("span", {}, ...entry)));
 find("#back").onclick = () => view(viewed - 1);
 find("#forward").onclick = () => view(viewed + 1);
 find("#close").onclick = () => viewer.close();

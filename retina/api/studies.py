@@ -31,12 +31,15 @@ class Study:
         What the shortcut audit found, if the camera may give the classes away.
     report : Path or None
         The page, if an output folder was given.
+    outlines : DataFrame or None
+        outlines.csv, if an evaluation's manifest names masks.
     """
 
     metrics: pd.DataFrame
     predictions: pd.DataFrame
     report: Path | None
     printed: PrintedResults
+    outlines: pd.DataFrame | None = None
 
     @property
     def warning(self) -> str | None:
@@ -151,10 +154,11 @@ def _config(config: PathLike | Mapping[str, Any]) -> Config:
 
 
 def _study(folder: Path, printed: PrintedResults, *, is_kept: bool) -> Study:
-    from retina.study.results.store import PREDICTIONS_FILE, STATISTICS_FILES, read_table
+    from retina.study.results.store import OUTLINES_FILE, PREDICTIONS_FILE, STATISTICS_FILES, read_table
 
     metrics, predictions = (
         read_table(folder / STATISTICS_FILES["metrics"]),
         read_table(folder / PREDICTIONS_FILE),
     )
-    return Study(metrics, predictions, folder / "report.html" if is_kept else None, printed)
+    outlines = read_table(folder / OUTLINES_FILE) if (folder / OUTLINES_FILE).exists() else None
+    return Study(metrics, predictions, folder / "report.html" if is_kept else None, printed, outlines)

@@ -41,6 +41,21 @@ def spread(samples: np.ndarray) -> float:
     return float(defined.std(ddof=1)) if len(defined) > 1 else np.nan
 
 
+def share_interval(value: float, samples: np.ndarray, patients: int) -> tuple[float, float]:
+    """For a ratio of totals that lies between 0 and 1, from its value in each resample."""
+    error = spread(samples)
+    if not 0 <= value <= 1 or np.isnan(error):
+        return amount_interval(value, samples, patients)
+    if error < 1e-12 or value in (0, 1):
+        return wilson(value, patients)
+    return wilson(value, value * (1 - value) / error**2, _student(patients - 1))
+
+
+def amount_interval(value: float, samples: np.ndarray, patients: int) -> tuple[float, float]:
+    reach = _student(patients - 1) * spread(samples)
+    return value - reach, value + reach
+
+
 @dataclass(frozen=True)
 class Estimates:
     """One arm's metrics, as observed and in each resample."""

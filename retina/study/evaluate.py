@@ -29,6 +29,7 @@ from retina.study.cohort import Cohort, list_manifest, read_images
 from retina.study.config.schema import DataSettings
 from retina.study.fitting import Stopwatch
 from retina.study.folder import StudyFolder
+from retina.study.outlines import compare_outlines
 from retina.study.report.page import write_report
 from retina.study.results.predictions import error_picture, prediction_rows
 from retina.study.results.record import SCREENING_LABEL, Arm, Exclusion, Protocol, Record
@@ -97,6 +98,15 @@ def evaluate_model(
         found = {sha256: assessment for sha256, (assessment, _) in zip(distinct, graded, strict=True)}
         labels_given = {sha256: label for sha256, (_, label) in zip(distinct, graded, strict=True)}
 
+        with timed("outlining"):
+            judged = rows.assign(
+                given_label=[labels_given[sha256] or found[sha256].label for sha256 in rows["sha256"]],
+                both_lesions=[found[sha256].both_lesions for sha256 in rows["sha256"]],
+            )
+            overlaps, mask_notes = compare_outlines(judged, model.classes, workers)
+        for note in mask_notes:
+            say(note)
+
         name = "built-in" if model_file.is_built_in else model_file.path.stem
         probabilities = np.array([found[sha256].probabilities for sha256 in rows["sha256"]])
         predictions = prediction_rows(name, 0, "0", rows, probabilities, model.classes)
@@ -116,7 +126,7 @@ def evaluate_model(
             model_labelled=cohort.model_labelled,
             called_other=_called_other(predictions, model.classes),
             cautions=_cautions(cohort, model),
-            notes=[model.training.sentence(), *cohort.notes],
+            notes=[model.training.sentence(), *cohort.notes, *mask_notes],
             seconds=timed.seconds,
         )
         hashes = dict(zip(rows["path"], rows["sha256"], strict=True))
@@ -126,7 +136,7 @@ def evaluate_model(
             )
             for row in worst_errors(predictions, record).to_dict("records")
         ]
-        printed = write_results(folder.path, predictions, record, rows, errors=errors)
+        printed = write_results(folder.path, predictions, record, rows, errors=errors, overlaps=overlaps)
         if report:
             write_report(folder.path)
     return printed

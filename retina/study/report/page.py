@@ -1,6 +1,8 @@
 """A results folder to its page, tables, figures and methods text."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from retina._io.files import write_text
 from retina._pages.render import data_uri, write_page
 from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
-from retina.study.report import drawing
+from retina.study.report import drawing, outlines
 from retina.study.report.figures import study_figures
 from retina.study.report.methods_text import methods_paragraphs, protocol_name
 from retina.study.report.table import Table, markdown_text
@@ -28,6 +30,10 @@ def write_report(folder: Path, *, gallery: bool = True) -> Path:
     view = StudyView(results)
     sections = study_tables(view)
     methods = methods_paragraphs(view)
+    if results.outlines is not None:
+        table = outlines.outline_table(results.outlines)
+        sections["outlines"] = [replace(table, notes=table.notes + view.caveats)]
+        methods = [*methods, outlines.METHOD]
     _write_tables(folder / "tables", view, [table for tables in sections.values() for table in tables])
     write_text(folder / "methods.md", "\n\n".join(["# Methods", *map(markdown_text, methods)]) + "\n")
     page = folder / "report.html"
@@ -40,7 +46,7 @@ def write_report(folder: Path, *, gallery: bool = True) -> Path:
         data_caveats=data_caveats(view.record),
         best={name: view.metric(view.best.name, OVERALL, name) for name in ("balanced_accuracy", "mean_auc")},
         tables=sections,
-        figures=_write_figures(folder / "figures", view),
+        figures=_write_figures(folder / "figures", view, results),
         atoms=_atoms(results),
         errors=_errors(results) if gallery else [],
         methods=methods,
@@ -64,7 +70,7 @@ def _write_tables(folder: Path, view: StudyView, tables: list[Table]) -> None:
     spreadsheet.write_sheets(folder / "tables.xlsx", sheets)
 
 
-def _write_figures(folder: Path, view: StudyView) -> dict[str, dict[str, Any]]:
+def _write_figures(folder: Path, view: StudyView, results: Results) -> dict[str, dict[str, Any]]:
     folder.mkdir(exist_ok=True)
     with drawing.house_style():
         return {
@@ -73,8 +79,14 @@ def _write_figures(folder: Path, view: StudyView) -> dict[str, dict[str, Any]]:
                 "caption": drawn.caption,
                 "inches": drawn.figure.get_figwidth(),
             }
-            for drawn in study_figures(view)
+            for drawn in _figures(view, results)
         }
+
+
+def _figures(view: StudyView, results: Results) -> Iterator[drawing.Drawing]:
+    yield from study_figures(view)
+    if results.overlaps is not None and results.outlines is not None:
+        yield outlines.bland_altman(results.overlaps, results.outlines)
 
 
 def _atoms(results: Results) -> list[dict[str, Any]]:

@@ -31,7 +31,8 @@ def copy_to_share(folder: Path, copy: Path) -> None:
         record = without_rare_values(record, images, fold_names)
 
     mosaics = [mosaic_file(Path(), index).as_posix() for index in range(len(contents.atoms))]
-    for name in (*mosaics, *store.TABLE_FILES):
+    optional = () if results.outlines is None else (store.OVERLAPS_FILE, store.OUTLINES_FILE)
+    for name in (*mosaics, *store.TABLE_FILES, *optional):
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(copy / name) as scratch:
             if name in cleaned:

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from retina._io import spreadsheet
 from retina._io.files import write_text
 from retina.errors import RetinaError
+from retina.evaluation.outlines import outline_agreement
 from retina.evaluation.subgroups import rare_as_other
 from retina.study.results.analysis import (
     Conclusions,
@@ -40,7 +41,10 @@ STATISTICS_FILES = {table.name: f"statistics/{table.name}.csv" for table in fiel
     "metrics": "metrics.csv"
 }
 TABLE_FILES = (PREDICTIONS_FILE, IMAGES_FILE, *STATISTICS_FILES.values())
+OVERLAPS_FILE, OUTLINES_FILE = "overlaps.csv", "outlines.csv"
+"""Only an evaluation with masks has these two."""
 _NAMES = (
+    "kind",
     SCREENING_LABEL,
     "arm",
     "against",
@@ -72,6 +76,8 @@ class Results:
     images: pd.DataFrame
     statistics: Statistics
     contents: Contents
+    overlaps: pd.DataFrame | None = None
+    outlines: pd.DataFrame | None = None
 
 
 def write_results(
@@ -82,6 +88,7 @@ def write_results(
     *,
     atoms: Sequence[AtomPicture] = (),
     errors: Sequence[ErrorPicture] = (),
+    overlaps: pd.DataFrame | None = None,
 ) -> PrintedResults:
     """Compute every statistic and save it with the predictions. `images` has a row for each image scored."""
     images = _with_numbered_groups(images.reset_index(drop=True))
@@ -102,16 +109,18 @@ def write_results(
         table = getattr(statistics, name)
         exact = name in ("metrics", "differences", "against_blind")
         spreadsheet.write_csv(out / file, table if exact else table.round(6))
+    outlines = _write_outlines(out, overlaps, images, record)
     saved_atoms = save_atoms(out, atoms, one_of_each_sweep(_fitted_arms(predictions, record)))
     seal(out, record, findings, saved_atoms, save_errors(out, errors))
-    return summarise(record, statistics.metrics, findings)
+    return summarise(record, statistics.metrics, findings, outlines)
 
 
 def seal(
     folder: Path, record: Record, findings: Conclusions, atoms: list[SavedAtoms], errors: list[SavedError]
 ) -> None:
     """Finish a folder whose tables are written and hold no rare value."""
-    digests = {name: _digest(folder / name) for name in TABLE_FILES}
+    optional = [name for name in (OVERLAPS_FILE, OUTLINES_FILE) if (folder / name).exists()]
+    digests = {name: _digest(folder / name) for name in (*TABLE_FILES, *optional)}
     contents = Contents(
         findings=findings, atoms=atoms, errors=errors, digests=digests, rare_values_withheld=True
     )
@@ -132,7 +141,8 @@ def read_results(folder: Path) -> Results:
             raise RetinaError(f"{file} was written by a newer version of retina. Upgrade retina to read it.")
         record = Record.model_validate(saved)
         contents = Contents.model_validate_json((file := folder / CONTENTS_FILE).read_bytes())
-        for name in TABLE_FILES:
+        optional = [name for name in (OVERLAPS_FILE, OUTLINES_FILE) if name in contents.digests]
+        for name in (*TABLE_FILES, *optional):
             if _digest(file := folder / name) != contents.digests[name]:
                 raise ValueError("the digest differs")
     except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
@@ -142,7 +152,14 @@ def read_results(folder: Path) -> Results:
         ) from error
     images = read_table(folder / IMAGES_FILE)
     tables = {name: read_table(folder / path) for name, path in STATISTICS_FILES.items()}
-    return Results(folder, record, images, Statistics(**tables), contents)
+    return Results(
+        folder,
+        record,
+        images,
+        Statistics(**tables),
+        contents,
+        *(read_table(folder / name) for name in optional),
+    )
 
 
 def read_table(file: Path) -> pd.DataFrame:
@@ -162,6 +179,20 @@ def worst_errors(predictions: pd.DataFrame, record: Record, count: int = 12) -> 
     wrong = wrong.iloc[np.argsort(-confidence, kind="stable")].drop_duplicates("path")
     turn = wrong.groupby(["label", "predicted"]).cumcount().to_numpy()
     return wrong.iloc[np.argsort(turn, kind="stable")[:count]]
+
+
+def _write_outlines(
+    out: Path, overlaps: pd.DataFrame | None, images: pd.DataFrame, record: Record
+) -> pd.DataFrame | None:
+    if overlaps is None:
+        for name in (OVERLAPS_FILE, OUTLINES_FILE):
+            (out / name).unlink(missing_ok=True)
+        return None
+    overlaps = overlaps.merge(images[["path", "group"]], on="path")
+    outlines = outline_agreement(overlaps, record.analysis.resamples, record.seed)
+    spreadsheet.write_csv(out / OVERLAPS_FILE, overlaps)
+    spreadsheet.write_csv(out / OUTLINES_FILE, outlines)
+    return outlines
 
 
 def _fitted_arms(predictions: pd.DataFrame, record: Record) -> list[Arm]:

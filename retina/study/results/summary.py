@@ -31,7 +31,9 @@ class PrintedResults:
         return [*(f"{name:{width}}  {accuracy:22}  {auc}" for name, accuracy, auc in self.table), *self.notes]
 
 
-def summarise(record: Record, metrics: pd.DataFrame, findings: Conclusions) -> PrintedResults:
+def summarise(
+    record: Record, metrics: pd.DataFrame, findings: Conclusions, outlines: pd.DataFrame | None = None
+) -> PrintedResults:
     overall = metrics[metrics["class"] == OVERALL].set_index(["arm", "metric"])
     rows = [("Arm", "Balanced accuracy, %", "Mean AUC")] + [
         (
@@ -41,13 +43,26 @@ def summarise(record: Record, metrics: pd.DataFrame, findings: Conclusions) -> P
         )
         for arm in record.arms
     ]
-    notes = ["In brackets: 95% intervals from resampling patients."]
+    notes = (
+        [] if outlines is None else [_outline_line(*kind) for kind in outlines.groupby("kind", sort=False)]
+    )
+    notes.append("In brackets: 95% intervals from resampling patients.")
     stages = Counter(row.stage for row in record.excluded)
     if stages:
         notes.append(f"Images left out: {', '.join(f'{count} {stage}' for stage, count in stages.items())}.")
     verdict = findings.audit
     return PrintedResults(
         rows, notes + data_caveats(record), verdict.message if verdict and verdict.fired else None
+    )
+
+
+def _outline_line(kind: str, outlines: pd.DataFrame) -> str:
+    found = outlines.set_index("metric")
+    return (
+        f"Outlines of {kind} against {counted(found['images'].iloc[0], 'mask')}: "
+        f"Dice {with_interval(found.loc['dice'], fraction)}; "
+        f"lesion-level sensitivity, %, {with_interval(found.loc['lesion_sensitivity'], percent)} "
+        f"and precision {with_interval(found.loc['lesion_precision'], percent)}."
     )
 
 

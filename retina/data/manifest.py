@@ -26,6 +26,7 @@ from retina.data.sheet import (
     locate_each,
     read_sheet,
     refuse_conflicts,
+    without_footnotes,
 )
 from retina.errors import RetinaError
 
@@ -130,7 +131,7 @@ def inspect_manifest(
     folder = image_folder(path, data_dir)
     grading, (cells, causes, grade_faults) = _grades(sheet, folder, columns, labels, disagreement)
     frame = cells.assign(**{name: "" for name in _FIRST_COLUMNS if name not in cells})
-    faults = defaultdict(list, sheet.misfits)
+    faults = defaultdict(list, (grading.sheet if grading else sheet).misfits)
 
     written_labels = frame["label"]
     frame["label"] = class_names(list(written_labels), labels)
@@ -247,6 +248,7 @@ def _grades(
     sheet: Sheet, folder: DataFolder, columns: Mapping[str, str], labels: Mapping[str, str], rule: str
 ) -> tuple[Grading | None, Labelled]:
     if layout := find_layout(sheet, set(map(column_name, columns)), labels):
+        sheet = without_footnotes(sheet)
         paths = sheet.cells["path"].map(forward_slashes).to_dict()
         photographs = paths | locate_all(folder, paths)[0]
         grading = read_grades(sheet, layout, photographs, labels, rule)

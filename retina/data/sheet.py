@@ -17,6 +17,7 @@ from retina.errors import RetinaError
 
 NOT_FOUND, NO_PATH = "file not found", "no path"
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|count)\b[\s:=\d]*", re.I)
+_FOOTNOTE = re.compile(r"\W+|[^=]*=.*|(\S+\s+){3}.*", re.S)  # a rule, a key or a sentence
 _SWALLOWED_ROW = re.compile(r"\n.*\.(jpe?g|png|tiff?|dcm|bmp|ppm)[,;\t|]", re.I)
 
 
@@ -66,6 +67,20 @@ def read_sheet(path: Path, columns: Mapping[str, str], roles: Roles) -> Sheet:
         if heading or (frame[name] != "").any()
     }
     return Sheet(path, frame[list(headings)], headings, dict(misfits))
+
+
+def without_footnotes(sheet: Sheet) -> Sheet:
+    """A remark under the table, such as "CG = cannot grade", is no patient and no image."""
+    pathless = sheet.cells[sheet.cells["path"] == ""]
+    remarks = [
+        row
+        for row, *cells in pathless.itertuples()
+        if sum(map(bool, cells)) == 1 and _FOOTNOTE.fullmatch("".join(cells))
+    ]
+    if len(remarks) == len(sheet.cells):
+        return sheet
+    misfits = {row: faults for row, faults in sheet.misfits.items() if row not in remarks}
+    return Sheet(sheet.path, sheet.cells.drop(remarks), sheet.headings, misfits)
 
 
 def refuse_conflicts(path: Path, kind: str, given: Mapping[str, str]) -> None:

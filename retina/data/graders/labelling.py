@@ -28,7 +28,8 @@ def labelled_rows(grading: Grading, photographs: Mapping[int, str], labels: Mapp
             f"{grading.sheet.path}: an eye with both lesions cannot count as normal. Let `both` be a lesion "
             "or a class of its own. If you do not name it, such eyes are left out."
         )
-    cells, faults = grading.sheet.cells, {}
+    cells = grading.sheet.cells
+    faults: dict[int, str] = {}
     if grading.layout.grader_column:
         cells, faults = _row_for_each_image(grading, photographs)
     images = [grading.rows[row] for row in cells.index]

@@ -118,7 +118,8 @@ def _label_columns(sheet: Sheet, titles: Mapping[str, str], labels: Mapping[str,
     """Headings such as `Grade 1` lead, since a `Grader 1` beside one holds the grader's name."""
     unnamed = (name for name, title in titles.items() if headings.beside_label(title) == "")
     main = "label" if "label" in sheet.cells else next(unnamed, None)
-    headed, others = {}, {}
+    headed: dict[str, str] = {}
+    others: dict[str, str] = {}
     for name, title in titles.items():
         rest = headings.beside_label(title)
         grader = headings.words_of(title) if rest is None else rest

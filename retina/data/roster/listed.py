@@ -32,6 +32,7 @@ from retina.data.sheet import (
     locate_all,
     read_sheet,
     refuse_conflicts,
+    without_footnotes,
 )
 from retina.errors import RetinaError
 
@@ -43,7 +44,6 @@ MISFIT = "The sheet's row does not fit its header. Look for a stray comma or quo
 
 _ROLES = Roles(("path",), ("patient", "eye", "label"))
 _WHOSE = ["patient", "visit", "eye"]
-_SHORTEST_FOOTNOTE = 3  # words
 
 
 def read_roster(
@@ -61,7 +61,7 @@ def read_roster(
     path, labels = Path(path), labels or {}
     chosen = {column_name(role): heading for role, heading in (columns or {}).items()}
     refuse_conflicts(path, "label", labels)
-    sheet = _without_footnotes(read_sheet(path, columns or {}, _ROLES))
+    sheet = without_footnotes(read_sheet(path, columns or {}, _ROLES))
     frame = _files(sheet, data_dir)
     layout = find_layout(sheet, chosen, labels, known_only=True)
     whose, used, notes = _whose(sheet, {*chosen, *(layout.columns if layout else [])}, chosen)
@@ -73,10 +73,12 @@ def read_roster(
         frame["findings"], grade_notes = _findings(grading, labels)
         notes += grade_notes
 
-    frame = _each_file_once(frame)
+    # A row with neither a file nor a patient, such as one of units, is about nobody.
+    listed = frame[(frame["fault"] != UNNAMED) | (frame["patient"] != "")]
+    frame = _each_file_once(listed)
     if layout and layout.grader_column:
         used += layout.columns  # the row that is kept has only one grader's
-    elif repeats := len(sheet.cells) - len(frame):
+    elif repeats := len(listed) - len(frame):
         notes.append(f"Listed again, and used once: {counted(repeats, 'row')}.")
     if (frame["file"] == "").all():
         notes.append("None of the files was found. --data names the folder that the paths start from.")
@@ -86,17 +88,6 @@ def read_roster(
         if name not in used
     ]
     return with_own_columns(frame, own, notes)
-
-
-def _without_footnotes(sheet: Sheet) -> Sheet:
-    """A remark under the table, such as "CG = cannot grade", is no patient."""
-    pathless = sheet.cells[sheet.cells["path"] == ""]
-    remarks = [
-        row
-        for row, *cells in pathless.itertuples()
-        if sum(map(bool, cells)) == 1 and len("".join(cells).split()) >= _SHORTEST_FOOTNOTE
-    ]
-    return Sheet(sheet.path, sheet.cells.drop(remarks), sheet.headings, sheet.misfits)
 
 
 def _files(sheet: Sheet, data_dir: Path | str | None) -> pd.DataFrame:

@@ -27,6 +27,7 @@ def sides_in(text: str) -> set[str]:
 
 def side_of(cell: str) -> str:
     """Left or right if the cell says that and nothing else, as `OD`, `L` and `Left (OS)` do."""
+    cell = unicodedata.normalize("NFKC", cell)
     sides = sides_in(cell)
     says_more = any(map(str.isalpha, _SIDE_WORD.sub("", cell)))
     return sides.pop() if len(sides) == 1 and not says_more else ""

@@ -156,6 +156,12 @@ def test_cells(sheet, header, rows, labels, expected):
     assert outcomes(sheet(header, rows), labels=labels) == expected
 
 
+def test_a_key_under_the_table_is_no_image(sheet):
+    path = sheet(f"{TWO},Study ID", [f"{row},{n // 2}" for n, row in enumerate(ROWS)])
+    path.write_text(path.read_text("utf-8") + "\n,,,,,CG = cannot grade", "utf-8")
+    assert outcomes(path) == EXPECTED
+
+
 def test_named_columns(sheet):
     path = sheet("DRU_A,HE_A,DRU_B,HE_B", ROWS)
     columns = dict(zip(TWO.split(","), ["DRU_A", "HE_A", "DRU_B", "HE_B"], strict=True))

@@ -33,6 +33,7 @@ def test_a_clinical_sheet(read, tmp_path):
         "1;01/02/1950;01/03/2024;Left;.\\1.JPG;7,2;;glaucoma\n"
         "2;;n/a;RE;gone.jpg;;;\n"
         "3;;;;;;;\n"
+        ";;;;;%;;\n"
         "OD means right eye\n"
     )
     assert list(roster.frame) == [*COLUMNS, "DOB", "HbA1c", "Findings 2", "Diagnosis"]
@@ -80,7 +81,9 @@ def test_ids_that_could_be_two_people(ids):
 
 
 def test_sides():
-    assert {side_of(cell) for cell in ("OD", "r", "RE", "Right eye", "O.D.", "Right (OD)")} == {"right"}
+    assert {
+        side_of(cell) for cell in ("OD", "r", "RE", "Right eye", "O.D.", "\uff2f\uff24", "Right (OD)")
+    } == {"right"}
     assert {side_of(cell) for cell in ("OS", "L", "le", "LEFT", "Lt")} == {"left"}
     assert {side_of(cell) for cell in ("OU", "both", "L/R", "1", "not left", "")} == {""}
 

@@ -19,17 +19,21 @@ def confusion(outcomes: Outcomes) -> pd.DataFrame:
 
 
 def roc(outcomes: Outcomes) -> pd.DataFrame:
-    """Each class against the rest, for the classes that have a curve."""
+    """Each class against the rest, for the classes that have a curve.
+
+    An image is positive if its probability is at least `threshold`, which is undefined where none is.
+    """
     points = []
     for index, name in enumerate(outcomes.classes):
         positive = outcomes.truth == index
         if positive.any() and not positive.all():
-            false_rate, true_rate, _ = roc_curve(positive, outcomes.probabilities[:, index])
+            false_rate, true_rate, thresholds = roc_curve(positive, outcomes.probabilities[:, index])
+            thresholds[0] = np.nan
             travelled = false_rate + true_rate
             _, first_of_each_step = np.unique(travelled // _ROC_STEP, return_index=True)
             kept = np.union1d(first_of_each_step, len(travelled) - 1)
-            points += [(name, 1 - false_rate[at], true_rate[at]) for at in kept]
-    return pd.DataFrame(points, columns=["class", "specificity", "sensitivity"])
+            points += [(name, 1 - false_rate[at], true_rate[at], thresholds[at]) for at in kept]
+    return pd.DataFrame(points, columns=["class", "specificity", "sensitivity", "threshold"])
 
 
 def calibration(outcomes: Outcomes) -> pd.DataFrame:

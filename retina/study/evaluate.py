@@ -17,6 +17,8 @@ from retina.data.labels import how_to_leave_out
 from retina.data.listing import counted
 from retina.data.patients.infer import spelling_notes
 from retina.errors import RetinaError
+from retina.evaluation.referrals import compare_referrals
+from retina.imaging.eye import UNGRADABLE
 from retina.imaging.quality import judge
 from retina.model.assessment import Assessment
 from retina.model.cache import Cache, Image
@@ -25,7 +27,7 @@ from retina.model.file import ModelFile
 from retina.model.grading import grade
 from retina.model.methods import method_for
 from retina.model.store import Model
-from retina.study.cohort import Cohort, list_manifest, read_images
+from retina.study.cohort import Cohort, Listed, list_manifest, read_images
 from retina.study.config.schema import DataSettings
 from retina.study.fitting import Stopwatch
 from retina.study.folder import StudyFolder
@@ -112,6 +114,7 @@ def evaluate_model(
         predictions = prediction_rows(name, 0, "0", rows, probabilities, model.classes)
         predictions["predicted"] = [found[sha256].label for sha256 in rows["sha256"]]
         predictions[SCREENING_LABEL] = rows["sha256"].map(labels_given).to_numpy()
+        screened = _as_screened(listed, cohort, predictions, None if keep_training else model)
         method = method_for(model.settings)
         record = Record(
             title=f"{name} on {manifest.stem}",
@@ -125,6 +128,7 @@ def evaluate_model(
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,
             called_other=_called_other(predictions, model.classes),
+            referrals=compare_referrals(screened, model.classes, model.held_out),
             cautions=_cautions(cohort, model),
             notes=[model.training.sentence(), *cohort.notes, *mask_notes],
             seconds=timed.seconds,
@@ -202,6 +206,22 @@ def _assess(model_file: ModelFile, cache: Cache, sha256: str) -> tuple[Assessmen
     model, field = model_file.load(), cache.field(Image(sha256))
     verdict, assessment = grade(field, judge(field), model)
     return assessment or model.assess(field), verdict.label
+
+
+def _as_screened(
+    listed: Listed, cohort: Cohort, predictions: pd.DataFrame, model: Model | None
+) -> pd.DataFrame:
+    """The scored images and the refused ones, but none of a patient that `model` was trained on."""
+    groups, pictures = zip(*cohort.pictures, strict=True)
+    scored = set(cohort.rows["sha256"])
+    is_refused = [each.status == UNGRADABLE and each.sha256 not in scored for each in pictures]
+    refused = listed.rows.assign(group=groups, given="")[is_refused].drop_duplicates("file")
+    if model:
+        refused = refused[~replace(cohort, rows=refused).known_to(model)]
+    columns = ["label", "given", "group", "visit", "eye"]
+    parts = [cohort.rows.assign(given=predictions[SCREENING_LABEL]), refused]
+    images = pd.concat([part.reindex(columns=columns, fill_value="") for part in parts], ignore_index=True)
+    return images.join(predictions.filter(regex="^p_"))
 
 
 def _called_other(predictions: pd.DataFrame, classes: Sequence[str]) -> dict[str, int] | None:

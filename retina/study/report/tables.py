@@ -11,6 +11,7 @@ import pandas as pd
 from retina.data.listing import counted
 from retina.evaluation.metrics import CLASS_METRICS, OVERALL, OVERALL_METRICS
 from retina.study.report import published
+from retina.study.report.referrals import referral_table
 from retina.study.report.table import Table, in_blocks
 from retina.study.report.view import SIZE_METRICS, StudyView, of_arm
 from retina.study.results.summary import UNDEFINED, fraction, percent, with_interval
@@ -27,6 +28,7 @@ def study_tables(view: StudyView) -> dict[str, list[Table]]:
         "overview": [_overview(view)],
         "classes": _class_tables(view) if view.has_folds or view.record.analysis.published else [],
         "arms": [_arm_in_full(view, arm, number) for number, arm in featured],
+        "referral": [referral_table(view.record)] if view.record.referrals else [],
         "differences": [_differences(view, view.statistics.differences, "differences", "between arms")],
         "blind": [_differences(view, view.statistics.against_blind, "blind", "from the lesion-blind arm")],
         "folds": [_by_fold(view)]

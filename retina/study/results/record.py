@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 import retina
+from retina.evaluation.referrals import Referrals
 
 FORMAT_VERSION = 2
 SCREENING_LABEL = "screening_label"
@@ -106,6 +107,8 @@ class Record(_Part):
     """Classes in which a model made some of the labels."""
     called_other: dict[str, int] | None = None
     """In an evaluation, by true class: eyes with no lesion found but a plainly abnormal macula."""
+    referrals: dict[str, Referrals] = {}
+    """In an evaluation: what each choice of `--sensitivity` gives, for `images` and for `patients`."""
     cautions: list[str] = []
     """Why the figures may be too high. Unlike notes, these go with every table."""
     notes: list[str] = []

@@ -108,7 +108,9 @@ def write_results(
     for name, file in STATISTICS_FILES.items():
         table = getattr(statistics, name)
         exact = name in ("metrics", "differences", "against_blind")
-        spreadsheet.write_csv(out / file, table if exact else table.round(6))
+        # A rounded threshold would fall on the other side of the probability that it came from.
+        decimals = {column: 6 for column in table if column != "threshold"}
+        spreadsheet.write_csv(out / file, table if exact else table.round(decimals))
     outlines = _write_outlines(out, overlaps, images, record)
     saved_atoms = save_atoms(out, atoms, one_of_each_sweep(_fitted_arms(predictions, record)))
     seal(out, record, findings, saved_atoms, save_errors(out, errors))

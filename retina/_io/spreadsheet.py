@@ -57,8 +57,12 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write a table without its index; a missing value is an empty cell."""
-    cells = table.astype(object).where(table.notna(), None)
-    write_rows(path, list(table.columns), cells.itertuples(index=False, name=None))
+    write_rows(path, list(table.columns), rows_of(table))
+
+
+def rows_of(table: pd.DataFrame) -> list[list[Any]]:
+    """With None for a missing value."""
+    return table.astype(object).where(table.notna(), None).to_numpy().tolist()
 
 
 def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from retina.api.arguments import Image, PathLike, as_images, as_path, optional_path
 from retina.errors import RetinaError
 from retina.model.file import ModelFile
+from retina.model.referral import DEFAULT_SENSITIVITY, referral_rule
 from retina.screening.measuring import Measurer
 from retina.screening.outcome import SCORED
 from retina.screening.tables import TEXT_COLUMNS, result_columns, result_row
@@ -43,6 +44,7 @@ class Model:
         *,
         measure: bool = False,
         microns_per_pixel: float | None = None,
+        sensitivity: float = DEFAULT_SENSITIVITY,
     ) -> pd.DataFrame:
         """Label files or (height, width, 3) uint8 RGB arrays, by the same quality rules as a screening.
 
@@ -55,12 +57,15 @@ class Model:
 
         model, rows = self.file.load(), []
         measurer = Measurer.if_asked(measure, microns_per_pixel)
+        rule = referral_rule(model.held_out, model.classes, sensitivity)
         first_with: dict[str, str] = {}
         for number, image in enumerate(as_images(images)):
             name = str(image) if isinstance(image, Path) else f"array {number}"
             eye, outcome = screen_one(image, model)
             outcome, measurement = measure_one(eye, outcome, model, measurer)
-            rows.append(result_row(name, outcome, self.classes) | (measurement.cells if measurement else {}))
+            rows.append(
+                result_row(name, outcome, self.classes, rule) | (measurement.cells if measurement else {})
+            )
             if eye.sha256 and outcome.status == SCORED:
                 rows[-1]["copy_of"] = first_with.get(eye.sha256)
                 first_with.setdefault(eye.sha256, name)

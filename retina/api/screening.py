@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from retina._io import spreadsheet
 from retina._parallel.progress import quietly
 from retina.api.arguments import PathLike, as_path, optional_path, output_folder
 from retina.api.model import Model, file_of, with_blanks_missing
 from retina.errors import RetinaError
+from retina.model.referral import DEFAULT_SENSITIVITY
 from retina.screening.folder import RESULTS
 from retina.screening.measuring import Measurer
+from retina.screening.people.whose import PeopleOptions
 from retina.screening.run import screen_files
 from retina.screening.tables import TEXT_COLUMNS
 
@@ -21,12 +23,20 @@ if TYPE_CHECKING:
 
 
 def screen(
-    paths: PathLike | Iterable[PathLike],
+    paths: PathLike | Iterable[PathLike] = (),
     *,
     out: PathLike | None = None,
     model: Model | PathLike | None = None,
     measure: bool = False,
     microns_per_pixel: float | None = None,
+    sheet: PathLike | None = None,
+    data: PathLike | None = None,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[Any, str] | None = None,
+    pattern: str | None = None,
+    dicom_ids: bool = False,
+    by: str | Sequence[str] = (),
+    sensitivity: float = DEFAULT_SENSITIVITY,
     jobs: int | None = None,
     scheduler: str | None = None,
     pseudonymise: bool = False,
@@ -37,15 +47,23 @@ def screen(
 
     Only rows whose `status` is "scored" have a label; an empty cell is NaN. With `out`, the tables and the
     page are written to that folder and a second call resumes. Without it nothing is kept on disk.
-    `quiet` hides the progress. The other arguments are the command's options.
+    `quiet` hides the progress. The other arguments are the command's options; `sheet` is `--list`.
+    The tables of people are written to `out`.
 
     Raises `retina.errors.RetinaError` for a wrong path, model or output folder, never for a bad image.
     """
     is_one = isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
     inputs = [as_path(path) for path in ([paths] if is_one else paths)]  # type: ignore[arg-type,union-attr]
-    if not inputs:
-        raise RetinaError("No paths were given. Give at least one file or folder.")
-    if pseudonymise and out is None and key is None:
+    people = PeopleOptions(
+        optional_path(sheet),
+        optional_path(data),
+        columns or {},
+        {str(value): name for value, name in (labels or {}).items()},
+        pattern,
+        dicom_ids,
+        [by] if isinstance(by, str) else by,
+    )
+    if (pseudonymise or dicom_ids) and out is None and key is None:
         raise RetinaError("The key to the pseudonyms would be lost. Give `out` or `key` as well.")
     with quietly(quiet), output_folder(out) as folder:
         screen_files(
@@ -56,6 +74,8 @@ def screen(
             scheduler=scheduler,
             pseudonymised=pseudonymise,
             key=optional_path(key),
+            people=people,
+            sensitivity=sensitivity,
             page=out is not None,
             measurer=Measurer.if_asked(measure, microns_per_pixel),
         )

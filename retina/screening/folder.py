@@ -2,11 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
+from retina._io import spreadsheet
 from retina._io.guard import guarded, refuse_foreign
 from retina.errors import RetinaError
 from retina.imaging.content import file_content_id
@@ -17,6 +19,9 @@ from retina.screening.outcome import SCORED, Outcome
 RESULTS, WORKBOOK, EVIDENCE = "results.csv", "results.xlsx", "evidence.csv"
 RECORD, PAGE, THUMBNAILS, EARLIER = "screening.json", "report.html", "thumbnails", "earlier"
 LESIONS, MASKS = "lesions.csv", "masks"
+PATIENTS, REFERRALS, PREVALENCE = "patients.csv", "referrals.csv", "prevalence.csv"
+PATIENTS_WORKBOOK = "patients.xlsx"
+_OF_PEOPLE = (PATIENTS, REFERRALS, PREVALENCE, PATIENTS_WORKBOOK)
 
 
 def thumbnail_name(digest: str) -> str:
@@ -75,17 +80,15 @@ class Folder:
         """Set aside tables whose measurements this run will not repeat."""
         is_rescaled = measurer and self.journal.note("microns_per_pixel") != measurer.microns_per_pixel
         if (measurer is None or is_rescaled) and (self.path / LESIONS).exists():
-            self._set_aside(RESULTS)
-            self._set_aside(LESIONS)
+            self._set_aside_results()
         if measurer and is_rescaled:
             self.journal.forget_measurements()
             self.journal.set_note("microns_per_pixel", measurer.microns_per_pixel)
 
     def start_afresh(self) -> None:
-        self._set_aside(RESULTS)
-        self._set_aside(LESIONS)
+        self._set_aside_results()
         self._set_aside_edited_tables()
-        for name in (PAGE, RECORD, WORKBOOK, EVIDENCE):
+        for name in (PAGE, RECORD, WORKBOOK, EVIDENCE, *_OF_PEOPLE):
             (self.path / name).unlink(missing_ok=True)
         self.journal.forget_measurements()
         self.journal.forget_all()
@@ -96,13 +99,30 @@ class Folder:
         """Forget content that is gone, and set aside any table whose replacement would lose something."""
         gone = {digest: status for digest, status in self.journal.statuses() if digest not in digests}
         if SCORED in gone.values():
-            self._set_aside(RESULTS)
-            self._set_aside(LESIONS)
+            self._set_aside_results()
         self._set_aside_edited_tables()
         for digest in gone:
             for name in (thumbnail_name(digest), overlay_name(digest), mask_name(digest)):
                 (self.path / name).unlink(missing_ok=True)
             self.journal.forget(digest)
+
+    def drop_people(self) -> None:
+        """For a run that knows no patients. Their tables would no longer match its results."""
+        self._set_aside(PATIENTS)
+        for name in _OF_PEOPLE:
+            (self.path / name).unlink(missing_ok=True)
+
+    def write_table(
+        self, name: str, header: Sequence[str], rows: Iterable[Iterable[Any]], *, bom: bool, made_of: str = ""
+    ) -> None:
+        """A table that is already `made_of` the same is left as it is. Call `make_way_for` first."""
+        note = f"{name} is made of"
+        if made_of and self.journal.note(note) == made_of and (self.path / name).exists():
+            return
+        self.journal.set_note(note, "")
+        spreadsheet.write_rows(self.path / name, header, rows, bom=bom)
+        self.wrote(name)
+        self.journal.set_note(note, made_of)
 
     def wrote(self, name: str) -> None:
         self.journal.set_note(name, file_content_id(self.path / name))
@@ -121,8 +141,12 @@ class Folder:
             return size is not None and (not size or (self.path / name).stat().st_size == size)
         return False
 
+    def _set_aside_results(self) -> None:
+        for name in (RESULTS, LESIONS, PATIENTS):
+            self._set_aside(name)
+
     def _set_aside_edited_tables(self) -> None:
-        for name in (RESULTS, WORKBOOK, EVIDENCE, LESIONS):
+        for name in (RESULTS, WORKBOOK, EVIDENCE, LESIONS, *_OF_PEOPLE):
             table = self.path / name
             if table.exists() and file_content_id(table) != self.journal.note(name):
                 self._set_aside(name)

@@ -12,6 +12,7 @@ from retina.errors import RetinaError
 from retina.imaging.eye import ERROR, SKIPPED
 from retina.screening.journal import JOURNAL_NAME
 from retina.screening.outcome import Outcome
+from retina.screening.people.whose import NOBODY, Whose
 
 
 @dataclass(slots=True)
@@ -22,8 +23,11 @@ class Entry:
     file: str
     size: int = 0
     modified: int = 0
+    changed: int = 0
+    inode: int = 0
     digest: str | None = None
     outcome: Outcome | None = None
+    whose: Whose = NOBODY
 
 
 def printable(path: str) -> str:
@@ -89,7 +93,7 @@ class _Walk:
         if not root.is_dir():
             if str(root.parent) not in self._seen:
                 self._seen.add(str(root))
-                yield _file_entry(printable(root.name), str(root))
+                yield file_entry(printable(root.name), str(root))
             return
         folders = deque([("", root)])
         while folders:
@@ -120,14 +124,14 @@ class _Walk:
                 elif child.is_dir(follow_symlinks=False):
                     folders.append((f"{child_name}/", Path(child.path)))
                 elif child.path not in self._leave_out:
-                    yield _file_entry(child_name, child.path)
+                    yield file_entry(child_name, child.path)
 
 
-def _file_entry(name: str, file: str) -> Entry:
+def file_entry(name: str, file: str) -> Entry:
     try:
         status = os.stat(file)  # noqa: PTH116 - a Path for each of many files costs more than the call
     except OSError as error:
         return Entry(name, file, outcome=not_opened(error))
     if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
         return Entry(name, file, outcome=Outcome(SKIPPED, "Not an ordinary file. Nothing to do."))
-    return Entry(name, file, status.st_size, status.st_mtime_ns)
+    return Entry(name, file, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)

@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS outcomes (
 CREATE TABLE IF NOT EXISTS measurements (
     digest TEXT PRIMARY KEY, mask_size INTEGER, overlay_size INTEGER, cells TEXT, lesions TEXT
 );
+CREATE TABLE IF NOT EXISTS stamps (stamp TEXT PRIMARY KEY, digest TEXT);
 COMMIT;
 """
 
@@ -90,6 +91,17 @@ class Journal:
 
     def file_sizes(self) -> set[int]:
         return {size for (size,) in self._database.execute("SELECT file_size FROM outcomes")}
+
+    def stamps(self) -> dict[str, str]:
+        """The digest of each file that had this stamp."""
+        return dict(self._database.execute("SELECT stamp, digest FROM stamps"))
+
+    def set_stamps(self, stamps: dict[str, str]) -> None:
+        if stamps != self.stamps():
+            with self._database:
+                self._database.execute("BEGIN")
+                self._database.execute("DELETE FROM stamps")
+                self._database.executemany("INSERT INTO stamps VALUES (?, ?)", stamps.items())
 
     def statuses(self) -> Iterator[tuple[str, str]]:
         """Each digest with its status."""

@@ -11,12 +11,12 @@ from retina._io.spreadsheet import read_rows
 from retina.imaging.content import content_id
 from retina.screening.folder import EVIDENCE, RESULTS, WORKBOOK, Folder
 from retina.screening.inputs import Entry
-from retina.screening.pseudonyms import editing
+from retina.screening.pseudonyms.keys import Key
 
 _old_id = xxhash.xxh3_128_hexdigest
 
 
-def migrate(folder: Folder, entries: Sequence[Entry], paths: Sequence[Path], key: Path | None) -> bool:
+def migrate(folder: Folder, entries: Sequence[Entry], paths: Sequence[Path], key: Key | None) -> bool:
     """Format 1 named content by another hash, and its key held none.
 
     Returns whether the folder is of that format and knows any of these files or paths.
@@ -37,9 +37,9 @@ def migrate(folder: Folder, entries: Sequence[Entry], paths: Sequence[Path], key
             folder.wrote(name)
     if key and (folder.path / RESULTS).exists():
         thumbnails = {row.get("path"): row.get("thumbnail", "") for row in read_rows(folder.path / RESULTS)}
-        with editing(key) as rows:
+        with key.editing(journal) as rows:
             for row in rows:
-                if row["content"] or row["pseudonym"] not in thumbnails:
+                if row.get("content") or row["pseudonym"] not in thumbnails:
                     continue
                 # A thumbnail is named by the content that was scored. An ungradable picture has none.
                 old = "".join(Path(thumbnails[row["pseudonym"]].removesuffix(".jpg")).parts[1:])

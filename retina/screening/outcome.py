@@ -13,12 +13,16 @@ BOTH_LESIONS = "signs of both lesions"
 ABNORMAL_MACULA = "abnormal macula"
 POOR_PICTURE = "poor picture"
 OTHER_SIDE = "looks like the other eye"
+NO_PATIENT = "no patient"
+FILED_TWICE = "also filed elsewhere"
 FLAG_MEANINGS = {
     CLOSE_CALL: "The label's probability is under 70%.",
     BOTH_LESIONS: "Some spots look like exudates and others like drusen. The label names the stronger.",
     ABNORMAL_MACULA: "The macula also shows a large change, such as a scar or a haemorrhage.",
     POOR_PICTURE: "The picture is too poor to show that an eye is normal, but a lesion is plain in it.",
     OTHER_SIDE: "The optic disc is not where the recorded side would have it: misfiled, or mirrored?",
+    NO_PATIENT: "The file is not in the sheet, or does not fit the pattern, so it counts for nobody.",
+    FILED_TWICE: "The very same photograph is filed under another patient, visit or eye.",
 }
 
 SURE_PROBABILITY = 0.7
@@ -54,10 +58,10 @@ class Outcome(NamedTuple):
     disc: Sequence[float] | None = None
     evidence: Sequence[Mark] = ()
 
-    def side(self) -> str | None:
-        """What was recorded overrides the picture."""
-        return self.tagged_side or self.seen_side
+    def side(self, listed: str = "") -> str | None:
+        """The user's sheet overrides the file's tag, and either overrides the picture."""
+        return listed or self.tagged_side or self.seen_side
 
-    def review_flags(self) -> list[str]:
-        sides = {self.tagged_side, self.seen_side} - {None}
+    def review_flags(self, listed_side: str = "") -> list[str]:
+        sides = set(filter(None, [listed_side, self.tagged_side, self.seen_side]))
         return [*self.flags, OTHER_SIDE] if len(sides) > 1 else list(self.flags)

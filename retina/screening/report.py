@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,29 @@ from retina._io.spreadsheet import read_rows
 from retina._pages.render import write_page
 from retina.lesions.columns import DRUSEN_CAVEAT, KINDS, amount_columns
 from retina.model.classes import normal_class, other_label
-from retina.screening.folder import EVIDENCE, LESIONS, PAGE, RESULTS, WORKBOOK
+from retina.model.referral import NO, RETAKE, YES
+from retina.screening.folder import (
+    EVIDENCE,
+    LESIONS,
+    PAGE,
+    PATIENTS,
+    PATIENTS_WORKBOOK,
+    PREVALENCE,
+    REFERRALS,
+    RESULTS,
+    WORKBOOK,
+)
 from retina.screening.inputs import printable
 from retina.screening.outcome import FLAG_MEANINGS, REAL_PROBABILITY, SCORED
-from retina.screening.tables import ScreeningRecord, labels_of, read_summary
+from retina.screening.record import ScreeningRecord, labels_of, read_summary
 
 # For a lesion that is improbable, a few places are enough to check, and they keep a large page small.
 _WEAK_MARKS = 2
 _REASONS_IN_TERMINAL = 5
+_MOST_PREVALENCE_ROWS = 200
+_PATIENT_COLUMNS_SHOWN = ["patient", "visit", "label", "refer", "p_lesion", "change", "review"]
+_PATIENT_COLUMNS_SHOWN += ["right_label", "right_path", "left_label", "left_path"]
+_REFERRAL_WORDS = {YES: "to refer", RETAKE: "to photograph again", NO: "not referred"}
 _MEASUREMENTS_SHOWN = [
     *(column for kind in KINDS for column in amount_columns(kind)),
     *("nearest_exudate_mm", "oedema_grade", "largest_druse_um", "largest_druse_class", "scale_from"),
@@ -31,6 +46,8 @@ _MEASUREMENTS_SHOWN = [
 def write_report(out: Path) -> Path:
     summary = read_summary(out)
     normal = normal_class(summary.classes)
+    patients = read_rows(out / PATIENTS) if summary.people else iter(())
+    prevalence = list(islice(read_rows(out / PREVALENCE), _MOST_PREVALENCE_ROWS)) if summary.people else []
     write_page(
         out / PAGE,
         Path(__file__).parent / "templates" / "screen.html",
@@ -39,6 +56,11 @@ def write_report(out: Path) -> Path:
         meaning_of_normal=meaning_of_normal(summary.classes),
         drusen_caveat=DRUSEN_CAVEAT,
         scale_note=scale_note(summary),
+        referral_words=_REFERRAL_WORDS,
+        patients=(_script_safe([row[name] for name in _PATIENT_COLUMNS_SHOWN]) for row in patients),
+        prevalence=prevalence,
+        bases=list(dict.fromkeys(row["basis"] for row in prevalence)),
+        most_prevalence_rows=_MOST_PREVALENCE_ROWS,
         settings={
             "classes": summary.classes,
             "labels": labels_of(summary.classes),
@@ -87,6 +109,7 @@ def summary_lines(summary: ScreeningRecord, out: Path) -> list[str]:
     if summary.statuses[SCORED]:
         lines.append(f"Labels: {counts(summary.labels)}. Flagged for review: {summary.flagged:,}.")
         lines.append(f"{meaning_of_normal(summary.classes)} For research use only.".strip())
+        lines += _referral_lines(summary, out)
         if summary.measured:
             lines.append(f"Each outline is a row of {LESIONS}. {DRUSEN_CAVEAT} {scale_note(summary)}".strip())
         if summary.synthetic_model:
@@ -94,8 +117,17 @@ def summary_lines(summary: ScreeningRecord, out: Path) -> list[str]:
     else:
         reasons = list(summary.reasons.items())[:_REASONS_IN_TERMINAL]
         lines += [f"  {count:,} x {reason}" for reason, count in reasons]
-    table = out / (WORKBOOK if (out / WORKBOOK).exists() else RESULTS)
+    table = out / next(name for name in (PATIENTS_WORKBOOK, WORKBOOK, RESULTS) if (out / name).exists())
     return [*lines, printable(f"Open {out / PAGE} in a browser, or {table} in a spreadsheet.")]
+
+
+def _referral_lines(summary: ScreeningRecord, out: Path) -> list[str]:
+    counts = summary.people or summary.referred
+    referred = ", ".join(f"{counts[name]:,} {words}" for name, words in _REFERRAL_WORDS.items())
+    line = f"Photographs: {referred}."
+    if summary.people:
+        line = printable(f"Patients, at their latest visit: {referred}. {out / REFERRALS} lists them.")
+    return [line, summary.referral.caution] if summary.referral.caution else [line]
 
 
 def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
@@ -112,6 +144,7 @@ def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
             marks = list(_marks(spots, classes, probabilities))
             path, spots = next(evidence, (None, iter(())))
         details = [row[name] for name in ("review", "laterality", "copy_of", "thumbnail")]
+        whose = [row[name] for name in ("patient", "visit", "refer")]
         yield [
             row["path"],
             labels.index(row["label"]),
@@ -120,6 +153,7 @@ def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
             *details,
             marks,
             [row[name] for name in _MEASUREMENTS_SHOWN if name in row],
+            *whose,
         ]
 
 

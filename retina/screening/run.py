@@ -1,27 +1,37 @@
 """Screening: every file under some paths to one row of results, resuming where an earlier run stopped."""
 
+import json
 import os
+import time
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import retina
+from retina._io.files import write_text
 from retina._parallel.progress import Progress, say
 from retina._parallel.workers import Crashed, Workers, available_cores
 from retina.core.jit import will_compile
 from retina.errors import RetinaError
-from retina.imaging.content import content_id, file_content_id
+from retina.imaging.content import content_id
 from retina.imaging.errors import ImageError
 from retina.imaging.eye import TIMEOUT_SECONDS, crashed, failed
 from retina.model.file import ModelFile
-from retina.screening.folder import Folder, check_output, open_folder
+from retina.model.referral import DEFAULT_SENSITIVITY, check_sensitivity
+from retina.screening.folder import RECORD, Folder, check_output, open_folder
 from retina.screening.inputs import Entry, find_entries
 from retina.screening.journal import FORMAT
 from retina.screening.measuring import Measurer
 from retina.screening.migration import migrate
 from retina.screening.outcome import SCORED, Outcome
-from retina.screening.pseudonyms import check_key, key_location, lock_of, pseudonymise
+from retina.screening.people.whose import NO_PEOPLE, PeopleOptions
+from retina.screening.pseudonyms.files import pseudonymise
+from retina.screening.pseudonyms.keys import Key, keys_for
+from retina.screening.recognising import recognise, remember
+from retina.screening.record import ScreeningRecord
 from retina.screening.report import write_report
-from retina.screening.tables import ScreeningRecord, write_tables
+from retina.screening.tables import write_tables
 from retina.screening.worker import Answer, ModelFacts, Request, Screener, not_scored
 
 # Each worker holds over 200 MB, nearly all of it libraries, and a screening should fit in 1 GB.
@@ -40,15 +50,18 @@ def screen_files(
     synthetic: bool = False,
     page: bool = True,
     measurer: Measurer | None = None,
+    people: PeopleOptions = NO_PEOPLE,
+    sensitivity: float = DEFAULT_SENSITIVITY,
 ) -> ScreeningRecord:
     """Screen `paths` into the folder `out`. Without the `page`, no thumbnails or masks are made either."""
-    if key and not pseudonymised:
-        raise RetinaError(
-            "A key is made only when names are replaced. Add --pseudonymise, or leave out --key."
-        )
-    key = key_location(out, key) if pseudonymised else None
-    check_output(out, paths)
-    entries = find_entries(paths, leave_out=[out, key, lock_of(key)] if key else [out])
+    check_sensitivity(sensitivity)
+    people.check(paths)
+    file_key, patient_key = _keys(out, key, pseudonymised, people)
+    keys = list(filter(None, (file_key, patient_key)))
+    sources = [*paths, people.sheet] if people.sheet else list(paths)
+    check_output(out, sources)
+    listed_at = time.time_ns()
+    entries, by = _list(paths, people, [out, *(file for key in keys for file in (key.path, key.lock))])
     screener = Screener(model, thumbnails=page, measurer=measurer)
     if not scheduler and will_compile():
         say("The first run compiles code for this computer, which takes a while. Later runs do not.")
@@ -56,54 +69,99 @@ def screen_files(
     if jobs is None:
         jobs = min(available_cores(), _MOST_JOBS_UNASKED)
     with Workers(jobs, scheduler) as workers:
-        facts = _start(workers, screener, len(entries))
-        with open_folder(out, paths) as folder:
-            if key:
-                check_key(key, folder.journal)
-            is_related = migrate(folder, entries, paths, key)
-            _recognise(entries, folder)
-            _claim(folder, entries, paths, facts, pseudonymised, is_related)
+        facts = _start(workers, screener, len(entries), sensitivity, people.are_given)
+        with open_folder(out, sources) as folder:
+            for each in keys:
+                each.check(folder.journal)
+            is_related = migrate(folder, entries, sources, file_key)
+            recognise(entries, folder)
+            _claim(folder, entries, sources, facts, pseudonymised, is_related)
             folder.measure_by(measurer)
             if resumed := sum(entry.digest is not None for entry in entries):
                 say(f"{resumed:,} of {len(entries):,} files were screened before and have not changed.")
             _screen_unfinished(entries, screener, workers, folder)
-            if key:
-                pseudonymise(entries, key, folder.journal)
-            summary = ScreeningRecord(
-                facts.digest, model.is_built_in, facts.classes, pseudonymised, synthetic, facts.synthetic
+            remember(entries, folder, listed_at)
+            if file_key:
+                pseudonymise(entries, file_key, folder.journal)
+            if patient_key:
+                from retina.screening.pseudonyms.people import hide_people
+
+                hide_people(entries, patient_key, folder.journal, by)
+            record = ScreeningRecord(
+                facts.digest,
+                model.is_built_in,
+                facts.classes,
+                pseudonymised,
+                facts.referral,
+                synthetic,
+                facts.synthetic,
             )
             if measurer:
-                summary.measured, summary.microns_per_pixel = True, measurer.microns_per_pixel
-            write_tables(folder, entries, summary)
+                record.measured, record.microns_per_pixel = True, measurer.microns_per_pixel
+            _write(folder, entries, record, facts, by)
             if page:
                 write_report(out)
     for table in folder.set_aside:
         say(f"An earlier table had rows or edits that the new one lacks, and is kept as {table}.")
-    if key:
-        say(f"The key to the file names is {key}. Keep it apart from the results.")
-    return summary
+    for each in keys:
+        say(f"{each.path} is a key to the pseudonyms. Keep it apart from the results.")
+    return record
 
 
-def _start(workers: Workers, screener: Screener, files: int) -> ModelFacts:
+def _keys(
+    out: Path, chosen: Path | None, pseudonymised: bool, people: PeopleOptions
+) -> tuple[Key | None, Key | None]:
+    """Those that this run needs: for files, and for patients."""
+    hides_people = people.dicom_ids or (pseudonymised and people.are_given)
+    if not (pseudonymised or hides_people):
+        if chosen:
+            raise RetinaError(
+                "A key is made only when names are replaced. Add --pseudonymise, or leave out --key."
+            )
+        return None, None
+    for_files, for_patients = keys_for(out, chosen)
+    return for_files if pseudonymised else None, for_patients if hides_people else None
+
+
+def _list(
+    paths: Sequence[Path], people: PeopleOptions, leave_out: list[Path]
+) -> tuple[list[Entry], list[str]]:
+    """The entries, and the headings to estimate prevalence by."""
+    if not people.are_given:
+        return find_entries(paths, leave_out), []
+    # People need pandas, which takes longer to load than one image takes to screen.
+    from retina.screening.people.listing import chosen_headings, list_people
+
+    entries = list_people(paths, people, leave_out)
+    return entries, chosen_headings(entries, people.by)
+
+
+def _write(
+    folder: Folder, entries: Sequence[Entry], record: ScreeningRecord, facts: ModelFacts, by: list[str]
+) -> None:
+    if photographs := write_tables(folder, entries, record):
+        from retina.screening.people.output import write_people
+
+        record.people = write_people(folder, photographs, record, facts.held_out, by)
+    else:
+        folder.drop_people()
+    write_text(folder.path / RECORD, json.dumps(asdict(record), indent=2) + "\n")
+
+
+def _start(
+    workers: Workers, screener: Screener, files: int, sensitivity: float, with_people: bool
+) -> ModelFacts:
     """Have the workers load the model side by side, before anything is written."""
     count = 1 if workers.scheduler else min(workers.jobs, files)
-    facts, *_ = (outcome for _, outcome in workers.map(screener.warm_up, range(count)))
+    warm_up = partial(screener.warm_up, sensitivity, with_people)
+    facts, *_ = (outcome for _, outcome in workers.map(warm_up, range(count)))
     if isinstance(facts, Crashed):
         raise RetinaError(
             f"Could not load {screener.model_file.path}: {facts.reason}. Close other programs and run again."
         )
+    if facts.referral.caution and sensitivity != DEFAULT_SENSITIVITY:
+        say(facts.referral.caution)  # before the long run; the closing lines repeat it
     return facts
-
-
-def _recognise(entries: Sequence[Entry], folder: Folder) -> None:
-    """Give their digest to the entries whose content is finished, whatever they were called before."""
-    sizes = folder.journal.file_sizes()
-    candidates = [entry for entry in entries if not entry.outcome and entry.size in sizes]
-    with Progress("Looking for changes", len(candidates)) as progress:
-        for entry in candidates:
-            digest = file_content_id(Path(entry.file))
-            entry.digest = digest if folder.has(digest) else None
-            progress.advance()
 
 
 def _claim(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from retina.imaging import reasons
 from retina.imaging.eye import UNGRADABLE, Eye, failed, read_eye
 from retina.model.file import ModelFile
+from retina.model.referral import ReferralRule, referral_rule
 from retina.screening.measuring import Measurement, Measurer
 from retina.screening.outcome import (
     ABNORMAL_MACULA,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
     from retina.imaging.field import Field
     from retina.model.assessment import Assessment
+    from retina.model.held_out import HeldOut
     from retina.model.store import Model
 
 _MARKS_PER_CLASS = 10
@@ -58,6 +60,8 @@ class ModelFacts(NamedTuple):
     digest: str
     synthetic: bool
     """It was trained on synthetic images."""
+    referral: ReferralRule
+    held_out: HeldOut | None
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,12 @@ class Screener:
     thumbnails: bool
     measurer: Measurer | None = None
 
-    def warm_up(self, _task: int) -> ModelFacts:
+    def warm_up(self, sensitivity: float, with_held_out: bool, _task: int) -> ModelFacts:
+        """The held-out scores are left out unless needed, since arrays would make the parent load numpy."""
         model = self.model_file.load()
-        return ModelFacts(list(model.classes), model.digest, model.training.synthetic)
+        rule = referral_rule(model.held_out, model.classes, sensitivity)
+        held_out = model.held_out if with_held_out else None
+        return ModelFacts(list(model.classes), model.digest, model.training.synthetic, rule, held_out)
 
     def __call__(self, request: Request) -> Answer | None:
         """None if the request has a stamp and this machine cannot read that file."""

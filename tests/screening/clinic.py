@@ -40,7 +40,7 @@ class Clinic:
 
     def screen(self, paths=None, **options):
         options = {"out": self.out, "model": self.model, "jobs": 1} | options
-        return retina.screen(paths or self.photos, **options).set_index("path")
+        return retina.screen(self.photos if paths is None else paths, **options).set_index("path")
 
     def start(self, *arguments, **popen):
         """The command, in a process of its own."""

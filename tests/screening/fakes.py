@@ -26,6 +26,7 @@ class BrightSpotModel:
 
     framing = Framing()
     raises = False
+    held_out = None
     training = SimpleNamespace(synthetic=False)
 
     def __init__(self, content):

@@ -103,3 +103,23 @@ def test_a_measured_screening_shows_outlines_and_sorts_by_area(clinic, page):
     assert not page.is_visible("#large .outlines")
     page.keyboard.press("ArrowLeft")
     assert "not looked for" in page.inner_text("#amounts")
+
+
+def test_the_page_lists_patients_and_leads_to_their_photographs(clinic, page):
+    for name in ["1/OD.jpg", "1/OS.jpg", "10/OD.jpg", "<i>/OD.jpg"]:
+        clinic.add(name)
+    clinic.add("10/OS.jpg", dot=True)
+    clinic.screen(pattern="{patient}/{eye}*")
+    page.goto((clinic.out / "report.html").as_uri())
+    assert names(page, "#people")[0] == "10" and not page.is_visible("#worklist")
+    assert "--sensitivity has no effect" in page.inner_text("#referral")
+    page.select_option("#patient-refer", "retake")
+    assert names(page, "#people") == ["<i>"] and "missing" in page.inner_text("#people tbody")
+    page.select_option("#patient-refer", "yes")
+    page.click("#people .open >> nth=1")
+    assert "10/OS.jpg" in page.inner_text("#viewer")
+    page.keyboard.press("Escape")
+    page.click("#people .link")
+    assert names(page) == ["10/OS.jpg", "10/OD.jpg"]
+    page.click("#only button")
+    assert len(names(page)) == 5

@@ -144,42 +144,60 @@ function showMeasurements(row) {
 }
 
 function notes(row) {
-  const all = [row.laterality && `${row.laterality} eye`, row.copyOf && `same content as ${row.copyOf}`];
+  const all = [
+    row.patient && `patient ${row.patient}`,
+    row.visit,
+    row.laterality && `${row.laterality} eye`,
+    row.copyOf && `same content as ${row.copyOf}`,
+  ];
   return element("div", { className: "note" }, all.filter(Boolean).join("; "));
 }
 
 const isOther = (label) => label === classes.length;
+const suspicionOf = (label, lesion, other) => (isOther(label) ? PLAIN - (1 - other) / 1e6 : lesion);
 const labelOf = (row) =>
   element("span", { className: normal === null || row.label === normal ? "" : "lesion" }, labels[row.label]);
 
 const figures = (row) =>
   isMeasured ? [area(row.exudate_mm2), row.oedema_grade, area(row.drusen_mm2)] : row.probabilities.map(percent);
 
+const [labelChoice, referFilter, flaggedOnly] = ["#label", "#refer", "#flagged"].map((id) => find(id));
+let onlyPatient = "";
 const worklist = new List(
   find("#worklist"),
-  embedded("#scored-rows").map(([path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks, cells]) => ({
+  embedded("#scored-rows").map(([path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks, cells, patient, visit, refer]) => ({
     ...Object.fromEntries(measurements.map((name, index) => [name, cells[index]])),
-    path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks,
-    suspicion: isOther(label) ? PLAIN - (1 - other) / 1e6 : 1 - probabilities[normal ?? label],
-    searchable: path.normalize().toLowerCase(),
+    path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks, patient, visit, refer,
+    suspicion: suspicionOf(label, 1 - probabilities[normal ?? label], other),
+    searchable: `${path}\n${patient}`.normalize().toLowerCase(),
   })),
   {
     sortBy: "suspicion",
     value: (row, key) => (key === "label" ? labels[row.label] : row[key] ?? row.probabilities[key]),
-    keep: ((label, flagged) => (row) =>
-      (label.value === "" || row.label === Number(label.value)) && (!flagged.checked || row.review)
-    )(find("#label"), find("#flagged")),
+    keep: (row) =>
+      (labelChoice.value === "" || row.label === Number(labelChoice.value)) &&
+      (!referFilter.value || row.refer === referFilter.value) &&
+      (!flaggedOnly.checked || row.review) &&
+      (!onlyPatient || row.patient === onlyPatient),
     draw: (row, position) => element(
       "tr", {},
       cell("", element("button", { className: "open", title: "Enlarge", onclick: () => view(position) }, picture(row))),
       cell("name", element("bdi", {}, row.path), notes(row)),
       cell("", labelOf(row)),
+      cell("", row.refer),
       cell("num", element("b", {}, isOther(row.label) ? "macula" : percent(row.suspicion))),
       ...figures(row).map((text) => cell("num", text)),
       cell("", ...flags(row)),
     ),
   },
 );
+
+function showOnly(patient) {
+  onlyPatient = find("#only b").textContent = patient;
+  find("#only").hidden = !patient;
+  worklist.filter();
+}
+find("#only button").onclick = () => showOnly("");
 
 const statusChoice = find("#status");
 new List(
@@ -211,7 +229,7 @@ function view(position) {
   find("#facts").replaceChildren(
     element("h3", { className: "name" }, row.path),
     notes(row),
-    element("p", {}, "Label: ", labelOf(row)),
+    element("p", {}, "Label: ", labelOf(row), `. Refer: ${row.refer}`),
     element("p", {}, classes.map((name, index) => `${name} ${percent(row.probabilities[index])}`).join(", ")),
     element("p", {}, `abnormal macula ${percent(row.other)}`),
     ...flags(row).map((flag) => element("p", {}, flag, " ", flag.title)),

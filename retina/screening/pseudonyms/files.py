@@ -1,50 +1,23 @@
-"""Random names in place of file names, and the key that links each to one photograph."""
+"""Random names in place of file names, each of which leads to one photograph."""
 
 import os
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
-from retina._io import spreadsheet
-from retina.errors import RetinaError
 from retina.imaging.content import file_content_id
 from retina.screening.inputs import Entry, printable
 from retina.screening.journal import Journal
-
-_NEEDED_COLUMNS = ["pseudonym", "path", "file"]
-Row = dict[str, str]
+from retina.screening.pseudonyms.keys import Key, Row
 
 
-def key_location(out: Path, key: Path | None) -> Path:
-    """Beside the output folder and never in it, so that sharing the folder does not share the names."""
-    out = out.resolve()
-    key = key or out.with_name(f"{out.name}-key.csv")
-    if key.resolve().is_relative_to(out):
-        raise RetinaError(f"The key {key} would travel with the results in {out}. Put it somewhere else.")
-    return key
-
-
-def lock_of(key: Path) -> Path:
-    return key.with_name(f".{key.name}.lock")
-
-
-def check_key(key: Path, journal: Journal) -> None:
-    pseudonyms, witness = {row["pseudonym"] for row in _read(key)}, journal.note("a pseudonym")
-    if witness and witness not in pseudonyms:
-        raise RetinaError(
-            f"The key to these results is not at {key}. Put it back, give its place with --key, "
-            "or choose another output folder."
-        )
-
-
-def pseudonymise(entries: list[Entry], key: Path, journal: Journal) -> None:
+def pseudonymise(entries: list[Entry], key: Key, journal: Journal) -> None:
     """Rename and reorder screened entries. A key loses no row, so shared tables can still be traced."""
-    with editing(key) as rows:
-        known = _recognise(entries, rows, key.stat().st_mtime_ns if rows else 0)
+    with key.editing(journal) as rows:
+        for row in rows:
+            row.setdefault("content", "")  # which a key from 0.1.0 lacks
+        known = _recognise(entries, rows, key.path.stat().st_mtime_ns if rows else 0)
         for number, entry in enumerate(entries):
             if number not in known:
                 known[number] = {"pseudonym": f"image-{secrets.token_hex(8)}", "path": "", "file": ""}
@@ -56,23 +29,6 @@ def pseudonymise(entries: list[Entry], key: Path, journal: Journal) -> None:
             entry.name = row["pseudonym"]
         _note_replaced(entries, rows)
     entries.sort(key=lambda entry: entry.name)  # the order of the rows would give the names' order away
-    journal.set_note("a pseudonym", journal.note("a pseudonym") or entries[0].name)
-
-
-@contextmanager
-def editing(key: Path) -> Iterator[list[Row]]:
-    """The key's rows, saved afterwards if they changed. It is locked, since screenings may share a key."""
-    key.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock_of(key)):
-        rows = [row | {"content": row.get("content", "")} for row in _read(key)]
-        before = [dict(row) for row in rows]
-        yield rows
-        if rows != before:
-            header = list(dict.fromkeys(name for row in rows for name in row))  # with the user's own columns
-            spreadsheet.write_rows(
-                key, header, ([row.get(name) for name in header] for row in rows), bom=True
-            )
-            key.chmod(0o600)
 
 
 def _recognise(entries: list[Entry], rows: list[Row], key_written: int) -> dict[int, Row]:
@@ -128,18 +84,3 @@ def _note_replaced(entries: list[Entry], rows: list[Row]) -> None:
                 row["replaced"] = "yes"
             elif row.get("replaced"):
                 row["replaced"] = ""
-
-
-def _read(key: Path) -> list[Row]:
-    if not key.exists():
-        return []
-    try:
-        rows = [row for row in spreadsheet.read_rows(key) if any(row.values())]
-    except UnicodeDecodeError:
-        rows = []
-    if not rows or not all(name in row for row in rows for name in _NEEDED_COLUMNS):
-        raise RetinaError(
-            f"{key} is not a key as retina wrote it, and will not be overwritten. "
-            "Restore the original, or name another file with --key."
-        )
-    return rows

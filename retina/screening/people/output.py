@@ -1,0 +1,95 @@
+"""The tables of people: patients, referrals and prevalence."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+from retina._io import spreadsheet
+from retina.evaluation.prevalence import estimate_prevalence
+from retina.evaluation.subgroups import MOST_LEVELS, subgroups_of
+from retina.model.held_out import HeldOut
+from retina.model.referral import NO, RETAKE, YES
+from retina.screening.folder import PATIENTS, PATIENTS_WORKBOOK, PREVALENCE, REFERRALS, Folder
+from retina.screening.people.table import own_cells, patient_columns, patient_row
+from retina.screening.people.visits import Severity, visits_of
+from retina.screening.people.whose import Photograph
+from retina.screening.record import PeopleCounts, ScreeningRecord
+
+
+def write_people(
+    folder: Folder,
+    photographs: Sequence[Photograph],
+    record: ScreeningRecord,
+    held_out: HeldOut | None,
+    by: Sequence[str],
+) -> PeopleCounts:
+    severity, ours = Severity(record.classes), patient_columns(measured=record.measured)
+    own = list(dict.fromkeys(name for each in photographs for name in each.whose.own))
+    header = ours + [f"{name} (sheet)" if name.casefold() in ours else name for name in own]
+    rows, referrals = [], []
+    urgency: dict[str, str] = {}
+    for visit in visits_of(photographs, severity):
+        cells = patient_row(visit, severity)
+        rows.append([*map(cells.get, ours), *own_cells(visit, own)])
+        if visit.is_latest:
+            earlier = urgency.get(visit.patient, NO)
+            urgency[visit.patient] = min(earlier, visit.refer, key=(YES, RETAKE, NO).index)
+            if visit.refer != NO:
+                rank = severity(visit.worst) if visit.worst else (0, 0.0)
+                referrals.append(((visit.refer == YES, rank[0] > 0, rank[1]), rows[-1]))
+    referrals.sort(key=lambda pair: pair[0], reverse=True)
+    prevalence = _prevalence(photographs, record.classes, held_out, by)
+    tables = {
+        PATIENTS: [header, *rows],
+        REFERRALS: [header, *(row for _, row in referrals)],
+        PREVALENCE: [list(prevalence), *spreadsheet.rows_of(prevalence)],
+    }
+    for name, (headings, *cells_of_rows) in tables.items():
+        folder.write_table(name, headings, cells_of_rows, bom=not _is_ascii(tables[name]))
+    spreadsheet.write_sheets(
+        folder.path / PATIENTS_WORKBOOK, {"patients": tables[PATIENTS], "prevalence": tables[PREVALENCE]}
+    )
+    folder.wrote(PATIENTS_WORKBOOK)
+    counts = Counter(urgency.values())
+    return {"patients": len(urgency), "visits": len(rows)} | {
+        name: counts[name] for name in (YES, RETAKE, NO)
+    }
+
+
+def _prevalence(
+    photographs: Sequence[Photograph], classes: Sequence[str], held_out: HeldOut | None, by: Sequence[str]
+) -> pd.DataFrame:
+    columns = ["patient", "visit", "eye", "label", "findings", *(f"p_{name}" for name in classes)]
+    images = pd.DataFrame(_image_rows(photographs, len(classes)), columns=columns)
+    # The user's headings may be the same as ours.
+    keys = {f"by {number}": name for number, name in enumerate(by)}
+    for key, name in keys.items():
+        images[key] = _groups(pd.Series([each.whose.own.get(name, "") for each in photographs]))
+    table = estimate_prevalence(images, classes, held_out, list(keys))
+    return table.replace({"by": keys}).round(4)
+
+
+def _image_rows(photographs: Iterable[Photograph], n_classes: int) -> Iterator[tuple[Any, ...]]:
+    for each in photographs:
+        probabilities = each.probabilities or [float("nan")] * n_classes
+        yield (
+            each.whose.patient,
+            each.whose.visit,
+            each.side or "",
+            each.label,
+            each.whose.findings,
+            *probabilities,
+        )
+
+
+def _groups(column: pd.Series) -> pd.Series:
+    """Measurements such as age are cut at their quartiles. Names, such as clinics', all stay."""
+    numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
+    return subgroups_of(column).astype(str) if numbers.nunique() > MOST_LEVELS else column
+
+
+def _is_ascii(rows: Iterable[Iterable[Any]]) -> bool:
+    return all(cell.isascii() for cell in chain.from_iterable(rows) if isinstance(cell, str))

@@ -1,0 +1,1 @@
+"""Random names for files and for people, and the keys that lead back."""

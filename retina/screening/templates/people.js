@@ -1,0 +1,62 @@
+// The list of patients and visits, and the switch between it and the worklist. It builds on screen.js.
+
+const byPath = new Map(worklist.rows.map((row) => [row.path, row]));
+
+function groupBy(choice) {
+  find("#people").hidden = choice !== "patient";
+  find("#worklist").hidden = choice === "patient";
+  find(`#grouping [value=${choice}]`).checked = true;
+}
+
+/** Narrow the worklist to one patient, with no other filter to hide any of their photographs. */
+function listPhotographsOf(patient) {
+  for (const control of document.querySelectorAll("#worklist select, #worklist .search")) control.value = "";
+  find("#flagged").checked = false;
+  showOnly(patient);
+}
+
+function eyeCell(row, label, path) {
+  const photograph = byPath.get(path);
+  if (!photograph) return cell("note", label);
+  const enlarge = () => {
+    listPhotographsOf(row.patient);
+    view(worklist.shown.indexOf(photograph));
+  };
+  const button = element("button", { className: "open", title: "Enlarge", onclick: enlarge }, picture(photograph));
+  return cell("", button, labelOf(photograph));
+}
+
+const referChoice = find("#patient-refer");
+new List(
+  find("#people"),
+  embedded("#patient-rows").map(([patient, visit, label, refer, lesion, change, review, ...eyes]) => ({
+    patient, visit, label, refer, lesion, change, review, eyes,
+    suspicion: suspicionOf(labels.indexOf(label), Number(lesion), 0),
+    searchable: patient.normalize().toLowerCase(),
+  })),
+  {
+    sortBy: "suspicion",
+    value: (row, key) => row[key],
+    keep: (row) => !referChoice.value || row.refer === referChoice.value,
+    draw: (row) => element(
+      "tr", {},
+      cell("name", element(
+        "button",
+        { className: "link", onclick: () => (listPhotographsOf(row.patient), groupBy("photograph")) },
+        element("bdi", {}, row.patient),
+      ), ...flags(row)),
+      cell("", row.visit),
+      eyeCell(row, row.eyes[0], row.eyes[1]),
+      eyeCell(row, row.eyes[2], row.eyes[3]),
+      cell(labels.includes(row.label) && labels.indexOf(row.label) !== normal ? "lesion" : "", row.label),
+      cell("", row.refer),
+      cell("num", isOther(labels.indexOf(row.label)) ? "macula" : row.lesion && percent(Number(row.lesion))),
+      cell("", row.change),
+    ),
+  },
+);
+
+for (const choice of document.querySelectorAll("#grouping input")) {
+  choice.onchange = () => (showOnly(""), groupBy(choice.value));
+}
+groupBy("patient");

@@ -19,12 +19,13 @@ _CELL_START = r"(^|[;\t\r\n])"
 _FORMULA_AHEAD = r"(?='* *[=+\-@])"
 _FORMULA = re.compile(_CELL_START + _FORMULA_AHEAD)
 _PROTECTED = re.compile(_CELL_START + "'" + _FORMULA_AHEAD)
+_has_sign = re.compile(r"[=+\-@]").search  # several times quicker than finding no formula
 _NOT_ALLOWED_IN_XLSX = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def protect(value: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Other values are unchanged."""
-    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value
+    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) and _has_sign(value) else value
 
 
 def restore(value: Any) -> Any:
@@ -52,7 +53,7 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
         reader = csv.reader(file)
         header = [restore(name) for name in next(reader, [])]
         for row in reader:
-            yield dict(zip(header, [restore(cell) if "'" in cell else cell for cell in row], strict=False))
+            yield dict(zip(header, map(restore, row) if "'" in "".join(row) else row, strict=False))
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -88,19 +89,23 @@ def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
 
 def write_sheets(path: Path, sheets: Mapping[str, Iterable[Iterable[Any]]]) -> None:
     """Write an XLSX workbook from each sheet's rows, of which the first is the header."""
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+    from xlsxwriter import Workbook
 
-    workbook = Workbook(write_only=True)
-    for title, rows in sheets.items():
-        sheet = workbook.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", title)[:31])
-        sheet.freeze_panes = "A2"
-        for row in rows:
-            cells = list(row)
-            for column, value in enumerate(cells):
-                if isinstance(value, str):
-                    cells[column] = WriteOnlyCell(sheet, _NOT_ALLOWED_IN_XLSX.sub("\ufffd", value))
-                    cells[column].data_type = "s"  # openpyxl takes a leading = for a formula
-            sheet.append(cells)
-    with replacing(path) as scratch:
-        workbook.save(scratch)
+    options = {"constant_memory": True, "nan_inf_to_errors": True}
+    with replacing(path) as scratch, scratch.open("wb") as file, Workbook(file, options) as workbook:
+        for title, rows in sheets.items():
+            sheet = workbook.add_worksheet(re.sub(r"[\\/*?:\[\]']", " ", title)[:31])
+            sheet.freeze_panes(1, 0)
+            for number, row in enumerate(rows):
+                for column, value in enumerate(row):
+                    if value == "" or value is None:
+                        continue
+                    if isinstance(value, str):  # so that neither a formula nor a link is made of it
+                        sheet.write_string(number, column, _plain_text(value))
+                    else:
+                        sheet.write(number, column, value)
+
+
+def _plain_text(text: str) -> str:
+    # The library takes text between <r> and </r> for markup.
+    return _NOT_ALLOWED_IN_XLSX.sub("\ufffd", text + " " if text.endswith("</r>") else text)

@@ -138,7 +138,7 @@ class Folder:
 
     def _is_whole(self, name: str, size: int | None) -> bool:
         with suppress(OSError):
-            return size is not None and (not size or (self.path / name).stat().st_size == size)
+            return size is not None and (not size or os.path.getsize(f"{self.path}/{name}") == size)  # noqa: PTH202
         return False
 
     def _set_aside_results(self) -> None:

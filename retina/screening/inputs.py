@@ -95,36 +95,42 @@ class _Walk:
                 self._seen.add(str(root))
                 yield file_entry(printable(root.name), str(root))
             return
-        folders = deque([("", root)])
+        # Paths are text here, since a Path for each of many folders costs more than listing them.
+        folders = deque([("", str(root), str(root))])
+        above, outputs = set(map(str, root.parents)), tuple(output + os.sep for output in self._leave_out)
         while folders:
-            prefix, folder = folders.pop()
-            real = Path(os.path.realpath(folder))
+            prefix, folder, real = folders.pop()
             name = prefix or "./"
-            if any(real.is_relative_to(output) for output in self._leave_out):
+            if (real + os.sep).startswith(outputs):
                 continue
-            if str(real) in self._seen or real in root.parents:
+            if real in self._seen or real in above:
                 reason = "A link to a folder that is listed already or lies above this one. Nothing to do."
-                yield Entry(name, str(folder), outcome=Outcome(SKIPPED, reason))
+                yield Entry(name, folder, outcome=Outcome(SKIPPED, reason))
                 continue
-            self._seen.add(str(real))
+            self._seen.add(real)
             try:
                 children = sorted(os.scandir(real), key=lambda child: child.name)
             except OSError as error:
-                yield Entry(name, str(folder), outcome=not_opened(error, "folder"))
+                yield Entry(name, folder, outcome=not_opened(error, "folder"))
                 continue
             if any(child.name == JOURNAL_NAME for child in children):
                 reason = "This folder holds the results of another screening. Nothing to do."
-                yield Entry(name, str(folder), outcome=Outcome(SKIPPED, reason))
+                yield Entry(name, folder, outcome=Outcome(SKIPPED, reason))
                 continue
             for child in children:
                 child_name = prefix + printable(child.name)
                 if child.is_symlink() and os.path.isdir(child.path):  # noqa: PTH112 - never raises
                     # Links wait until last, so that files are named by where they really are.
-                    folders.appendleft((f"{child_name}/", Path(child.path)))
+                    folders.appendleft((f"{child_name}/", child.path, os.path.realpath(child.path)))
                 elif child.is_dir(follow_symlinks=False):
-                    folders.append((f"{child_name}/", Path(child.path)))
+                    folders.append((f"{child_name}/", child.path, _real_folder(child.path)))
                 elif child.path not in self._leave_out:
                     yield file_entry(child_name, child.path)
+
+
+def _real_folder(path: str) -> str:
+    """For one that is no link, in a real folder. Windows' junctions do not count as links, but are."""
+    return os.path.realpath(path) if os.name == "nt" else path
 
 
 def file_entry(name: str, file: str) -> Entry:

@@ -33,6 +33,7 @@ from retina.screening.record import ScreeningRecord, labels_of, read_summary
 # For a lesion that is improbable, a few places are enough to check, and they keep a large page small.
 _WEAK_MARKS = 2
 _REASONS_IN_TERMINAL = 5
+_compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _MOST_PREVALENCE_ROWS = 200
 _PATIENT_COLUMNS_SHOWN = ["patient", "visit", "label", "refer", "p_lesion", "change", "review"]
 _PATIENT_COLUMNS_SHOWN += ["right_label", "right_path", "left_label", "left_path"]
@@ -171,4 +172,4 @@ def _marks(
 
 def _script_safe(row: list[Any]) -> Markup:
     """JSON in which no file name can close the script element around it."""
-    return Markup(json.dumps(row, separators=(",", ":")).replace("<", "\\u003c"))
+    return Markup(_compact_json(row).replace("<", "\\u003c"))

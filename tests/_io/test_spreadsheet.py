@@ -48,3 +48,10 @@ def test_xlsx_cells_are_text_or_numbers_and_never_formulas(tmp_path):
     sheet = openpyxl.load_workbook(tmp_path / "t.xlsx").active
     assert list(sheet.values) == [("path", "p"), ("=1+1", 0.5), ("007", None), ("a\ufffd", -1)]
     assert {cell.data_type for cell in sheet["A"]} == {"s"}
+
+
+def test_a_workbook_takes_no_text_for_markup_or_a_link(tmp_path):
+    texts = ["<r><t>x</t></r>", "https://example.org", "{=1+1}"]
+    spreadsheet.write_sheets(tmp_path / "t.xlsx", {"t": [texts]})
+    cells = openpyxl.load_workbook(tmp_path / "t.xlsx").active[1]
+    assert [(cell.value.strip(), cell.hyperlink) for cell in cells] == [(text, None) for text in texts]

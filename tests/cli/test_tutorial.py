@@ -19,6 +19,10 @@ def test_the_tutorials_commands_lead_from_photographs_to_a_screening(tmp_path, m
     for seed, (folder, patients) in enumerate([("photos", 5), ("other-clinic", 1)]):
         make_samples(Path(folder), patients, seed).rename(Path(folder, "labels.csv"))
     shutil.copytree("other-clinic/images", "new-photos")
+    for row in pd.read_csv("other-clinic/labels.csv").itertuples():
+        visit = Path("cohort", row.label, "baseline")  # each patient is named after their lesion
+        visit.mkdir(parents=True, exist_ok=True)
+        shutil.copy(Path("other-clinic", row.path), visit / f"{row.eye}.jpg")
 
     for block in re.findall(r"```sh\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL):
         for line in block.splitlines():
@@ -38,3 +42,5 @@ def test_the_tutorials_commands_lead_from_photographs_to_a_screening(tmp_path, m
     screened = pd.read_csv("screening/results.csv")
     assert len(screened) == 6 and list(screened.label) == list(evaluated.predicted)
     pd.testing.assert_frame_equal(screened.filter(regex="^p_"), evaluated.filter(regex="^p_"), atol=1e-4)
+    referred = pd.read_csv("cohort-results/referrals.csv", index_col="patient").query("refer == 'yes'")
+    assert {"exudates", "drusen"} <= set(referred.index) and referred.exudate_mm2["exudates"] > 0

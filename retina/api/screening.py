@@ -33,6 +33,7 @@ def screen(
     data: PathLike | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[Any, str] | None = None,
+    disagreement: str = "majority",
     pattern: str | None = None,
     dicom_ids: bool = False,
     by: str | Sequence[str] = (),
@@ -62,6 +63,7 @@ def screen(
         pattern,
         dicom_ids,
         [by] if isinstance(by, str) else by,
+        disagreement,
     )
     if (pseudonymise or dicom_ids) and out is None and key is None:
         raise RetinaError("The key to the pseudonyms would be lost. Give `out` or `key` as well.")

@@ -58,3 +58,9 @@ def how_to_leave_out(labels: Iterable[str]) -> str:
     return (
         f"To leave such rows out and have them counted, add {options} (in a config, leave_out = [{quoted}])."
     )
+
+
+def with_own_classes(labels: Mapping[str, str], classes: Sequence[str]) -> dict[str, str]:
+    """`labels`, with each of a model's classes that they do not rename standing for itself."""
+    renamed = {value_key(value) for value in labels}
+    return {name: name for name in classes if value_key(name) not in renamed} | dict(labels)

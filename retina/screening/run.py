@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -61,8 +61,10 @@ def screen_files(
     sources = [*paths, people.sheet] if people.sheet else list(paths)
     check_output(out, sources)
     listed_at = time.time_ns()
-    entries, by = _list(paths, people, [out, *(file for key in keys for file in (key.path, key.lock))])
     screener = Screener(model, thumbnails=page, measurer=measurer)
+    entries, by = _list(
+        paths, people, screener.model_file, [out, *(file for key in keys for file in (key.path, key.lock))]
+    )
     if not scheduler and will_compile():
         say("The first run compiles code for this computer, which takes a while. Later runs do not.")
 
@@ -124,14 +126,17 @@ def _keys(
 
 
 def _list(
-    paths: Sequence[Path], people: PeopleOptions, leave_out: list[Path]
+    paths: Sequence[Path], people: PeopleOptions, model: ModelFile, leave_out: list[Path]
 ) -> tuple[list[Entry], list[str]]:
     """The entries, and the headings to estimate prevalence by."""
     if not people.are_given:
         return find_entries(paths, leave_out), []
     # People need pandas, which takes longer to load than one image takes to screen.
+    from retina.data.labels import with_own_classes
     from retina.screening.people.listing import chosen_headings, list_people
 
+    if people.sheet and not model.is_built_in:  # the sheet's grades may be in this model's own words
+        people = replace(people, labels=with_own_classes(people.labels, model.load().classes))
     entries = list_people(paths, people, leave_out)
     return entries, chosen_headings(entries, people.by)
 

@@ -13,7 +13,7 @@ from retina._parallel.progress import say
 from retina._parallel.workers import Workers
 from retina.data.columns import value_key
 from retina.data.graders.vote import MAJORITY
-from retina.data.labels import how_to_leave_out
+from retina.data.labels import how_to_leave_out, with_own_classes
 from retina.data.listing import counted
 from retina.data.patients.infer import spelling_notes
 from retina.errors import RetinaError
@@ -59,8 +59,7 @@ def evaluate_model(
 ) -> PrintedResults:
     """Images that screening would refuse, and those the model was trained on, are left out and counted."""
     model = model_file.load()
-    renamed = {value_key(value) for value in labels or {}}
-    labels = {name: name for name in model.classes if value_key(name) not in renamed} | dict(labels or {})
+    labels = with_own_classes(labels or {}, model.classes)
     data = DataSettings(
         manifest=manifest.name,
         columns=dict(columns or {}),

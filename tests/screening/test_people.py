@@ -202,3 +202,15 @@ def test_nobody_is_normal_unless_both_eyes_were_seen_and_nothing_was_found(shots
     is_clear = not found and {("left", "normal"), ("right", "normal")} <= set(shots)
     assert (visit.label == "normal") == (visit.refer == "no") == is_clear
     assert (visit.label in found) == (visit.refer == "yes") == bool(found)
+
+
+def test_graders_columns_become_the_persons_own_grade_and_the_prevalence(clinic):
+    rows = ["Study ID,Eye,Photo,Drusen G1,Exudates G1,Drusen G2,Exudates G2"]
+    for patient, drusen in enumerate(["Y,N,Y,N", "N,N,N,N", "N,N,N,N", "N,N,N,N"], 1):
+        for side in ("OD", "OS"):
+            rows.append(f"{patient},{side},{clinic.add(f'{patient}{side}.jpg').name},{drusen}")
+    (sheet := clinic.root / "sheet.csv").write_text("\n".join(rows))
+    clinic.screen(sheet=sheet)
+    assert table(clinic).own_grade.tolist() == ["drusen", "normal", "normal", "normal"]
+    drusen = pd.read_csv(clinic.out / "prevalence.csv", index_col="lesion").loc["drusen"]
+    assert (drusen.labelled, drusen.prevalence) == (0, pytest.approx(0.25))

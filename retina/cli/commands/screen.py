@@ -23,6 +23,7 @@ def command(
     data: options.Data = None,
     column: options.Column = None,
     label: options.Label = None,
+    disagreement: options.Disagreement = "majority",
     pattern: Annotated[
         str | None,
         typer.Option(metavar="P", help='Read whose each is from its path, as in "{patient}/{visit}/{eye}*".'),
@@ -80,7 +81,7 @@ def command(
     from retina.screening.run import screen_files
 
     columns, labels = options.pairs("--column", column), options.pairs("--label", label)
-    people = PeopleOptions(sheet, data, columns, labels, pattern, dicom_ids, by or ())
+    people = PeopleOptions(sheet, data, columns, labels, pattern, dicom_ids, by or (), disagreement)
     with studies.resumable():
         summary = screen_files(
             paths or [],

@@ -62,7 +62,7 @@ def _from_sheet(
     """What the sheet lists, and whatever else was `found` under the paths."""
     beside = [path for path in paths if path.is_dir()][:1]
     for folder in [options.data] if options.data else [*beside, sheet.parent]:
-        roster = read_roster(sheet, folder, options.columns, options.labels)
+        roster = read_roster(sheet, folder, options.columns, options.labels, options.disagreement)
         if (roster.frame["file"] != "").any():
             break
     else:

@@ -56,6 +56,7 @@ class PeopleOptions:
     dicom_ids: bool = False
     by: Sequence[str] = ()
     """Headings to estimate prevalence by."""
+    disagreement: str = "majority"
 
     @property
     def are_given(self) -> bool:

@@ -12,12 +12,14 @@ import numpy as np
 from scipy.special import betaincinv
 
 from retina.evaluation.people import People, scores_of, usual_mix
+from retina.model.classes import normal_class
 from retina.model.held_out import HeldOut
 
 FEWEST_PATIENTS = 10  # of a class, to measure its errors on
-# Lesions are fainter in one clinic than in the next. However many patients the errors were measured on,
-# other people are taken to differ from them as much again as a sample of this size would.
+# However many patients the errors were measured on, other people are taken to differ from them as much
+# again as a sample of this size would. Lesions differ more: they are fainter in one clinic than in the next.
 MOST_WORTH = 100
+_WORTH_OF_OTHERS_LESIONS = 50
 _DRAWS = 1000
 _FEWEST_FOR_A_SOURCE = 30
 _USUAL_COHORT = 500  # the size for which the linear map is made most precise
@@ -41,7 +43,7 @@ class KnownEyes(NamedTuple):
     scores: np.ndarray
     patients: np.ndarray
     sources: np.ndarray
-    worth: int = MOST_WORTH
+    worth: int
     """They say as much about other people as this many patients would, at most."""
 
 
@@ -67,11 +69,12 @@ class ErrorRates:
     def stored(cls, held_out: HeldOut, classes: Sequence[str]) -> Self | None:
         """None if a class has too few patients."""
         scores, known = scores_of(held_out.probabilities, classes), {}
-        for index in range(len(classes)):
+        for index, name in enumerate(classes):
             rows = held_out.labels == index
             if len(np.unique(held_out.patients[rows])) < FEWEST_PATIENTS:
                 return None
-            known[index] = KnownEyes(scores[rows], held_out.patients[rows], held_out.sources[rows])
+            worth = MOST_WORTH if name == normal_class(classes) else _WORTH_OF_OTHERS_LESIONS
+            known[index] = KnownEyes(scores[rows], held_out.patients[rows], held_out.sources[rows], worth)
         return cls(known, classes)
 
     def can_correct(self, lesion: int) -> bool:

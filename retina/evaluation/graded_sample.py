@@ -74,6 +74,7 @@ class GradedSample:
         normal = normal_class(classes)
         healthy = 1 - own if normal is None else people.scores[..., classes.index(normal)]
         another_lesion = 1 - healthy / np.maximum(1 - own, 1e-9)
+        unlike_any_graded = healthy > healthy[people.graded].max(initial=0)
 
         def terms(eye: int, after_lesion: bool = False) -> np.ndarray:
             odds, is_worse = self._odds[:, eye], eye == 0
@@ -82,6 +83,7 @@ class GradedSample:
                     2.5 * ones,
                     0.5 * odds,
                     0.7 * np.exp(-(((odds[:, None] - _BENDS) / 2) ** 2)),
+                    0.5 * unlike_any_graded[:, eye],  # there the curve is only an extrapolation
                     # These also bring a referral, so they bear on which eyes were graded.
                     1.0 * another_lesion[:, eye].clip(0, 1),
                     1.5 * people.other[:, eye],
@@ -124,7 +126,7 @@ def own_error_rates(people: People, classes: Sequence[str]) -> ErrorRates | None
     lesions = [
         index for index, name in enumerate(classes) if name != normal and cases[index] >= FEWEST_PATIENTS
     ]
-    without = np.sum(graded & ~people.found[..., lesions].any(axis=(1, 2)))
+    without = int(np.sum(graded & ~people.found[..., lesions].any(axis=(1, 2))))
     if normal is None or not lesions or without < FEWEST_PATIENTS:
         return None
     chances = np.column_stack(

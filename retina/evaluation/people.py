@@ -103,7 +103,7 @@ class People:
         return type(self)(*(array[index] for array in vars(self).values()))
 
     def gradable(self) -> Self:
-        return self.take(self.seen.any(axis=1))
+        return self.take(np.flatnonzero(self.seen.any(axis=1)))
 
 
 def text_of(images: pd.DataFrame, column: str) -> pd.Series:

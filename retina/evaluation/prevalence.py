@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from retina.data.listing import counted
 from retina.data.roster.dates import iso_dates
 from retina.data.roster.visits import visit_order
 from retina.evaluation.error_rates import FEWEST_PATIENTS, ErrorRates, Estimate
@@ -25,6 +24,10 @@ GRADED, OWN_ERRORS, OTHER_CLINICS, COUNTS_ONLY = "graded sample", "own error rat
 _FEWEST_GRADED = 30
 _MOST_NAMED_VISITS = 12
 _NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
+_GRADE_MORE = (
+    f"For an estimate from your own grades, grade at least {_FEWEST_GRADED} of these people (or half of "
+    "them), both referred and not."
+)
 
 
 def estimate_prevalence(
@@ -118,30 +121,30 @@ class _Estimator:
         if (rates := self._own_rates) and rates.can_correct(lesion):
             method, basis = OWN_ERRORS, self._own_basis
         elif self._held_out is None:
-            return _counts_only("this model holds no scores of patients left out of its training", people)
+            return _counts_only("this model holds no scores of patients left out of its training")
         elif (rates := self._stored_rates) and rates.can_correct(lesion):
-            method, basis = OTHER_CLINICS, f"{self._stored_basis} {_how_to_improve(people)}"
+            method, basis = OTHER_CLINICS, f"{self._stored_basis} {_GRADE_MORE}"
         else:
-            return _counts_only("the model's held-out patients are too few, or too often mistaken", people)
+            return _counts_only("the model's held-out patients are too few, or too often mistaken")
         estimate = rates.prevalence(people, lesion)
         if estimate.high < 0 or estimate.low > 1:
-            return _counts_only("these people's scores do not fit the model's known error rates", people)
+            return _counts_only("these people's scores do not fit the model's known error rates")
         return _possible(estimate, len(people)), method, basis
 
     def _graded_basis(self, people: People) -> str:
         if people.graded[people.seen].all():
             return "From your own grades of every eye that was scored."
         basis = (
-            f"The error rates come from your own grades of {_count_graded(people):,} of these people. That "
-            "is right if you chose them at random, or by the model's answer."
+            "The error rates come from your own grades of some of these people. That is right if you chose "
+            "them at random, or by the model's answer."
         )
         if normal := normal_class(self._classes):
             called_normal = people.labelled[..., self._classes.index(normal)]
             checked = np.sum(called_normal & people.graded)
             if checked < min(FEWEST_PATIENTS, called_normal.sum() / 2):
                 basis += (
-                    f" You graded {counted(checked, 'eye')} labelled {normal}, so the lesions missed among "
-                    "those are judged mainly from the model's probabilities. Grade more of them."
+                    f" You graded few or no eyes labelled {normal}, so the lesions missed among those are "
+                    "judged mainly from the model's probabilities. Grade more of them."
                 )
         return basis
 
@@ -177,14 +180,9 @@ class _Estimator:
         )
 
 
-def _counts_only(cause: str, people: People) -> tuple[Estimate, str, str]:
-    basis = f"Only the count of labels is given, which is not a prevalence: {cause}."
-    return _NO_ESTIMATE, COUNTS_ONLY, f"{basis} {_how_to_improve(people)}"
-
-
-def _how_to_improve(people: People) -> str:
-    needed = min(_FEWEST_GRADED, math.ceil(len(people) / 2))
-    return f"For an estimate from your own grades, grade at least {needed} of these people, referred or not."
+def _counts_only(cause: str) -> tuple[Estimate, str, str]:
+    basis = f"Only the count of labels is given, which is not a prevalence: {cause}. {_GRADE_MORE}"
+    return _NO_ESTIMATE, COUNTS_ONLY, basis
 
 
 def _count_graded(people: People) -> int:

@@ -96,7 +96,7 @@ def test_grading_mostly_referred_eyes_on_another_camera_is_not_biased(eyes):
 def test_grading_only_referred_eyes_is_told():
     images = clinic(300)
     row = drusen(images.assign(findings=images["truth"].where(images["label"] != "normal", "")))
-    assert "You graded 0 eyes labelled normal" in row.basis and row.ci_low < 0.2 < row.ci_high
+    assert "few or no eyes labelled normal" in row.basis and row.ci_low < 0.2 < row.ci_high
 
 
 @pytest.mark.parametrize("cases", [0, 7, 30])
@@ -186,3 +186,25 @@ def test_a_person_counts_once_in_each_visit(visits, expected):
     )
     found = [(row.visit, (row.people, row.labelled)) for row in drusen_rows(images).itertuples()]
     assert found == list(expected.items())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("classes", [("drusen", "healthy"), ("mild", "severe"), ("a", "normal", "b", "c")])
+def test_any_classes_and_any_small_table_give_an_ordered_interval(classes):
+    rng, truth = np.random.default_rng(0), np.arange(120) % len(classes)
+    certain = np.eye(len(classes))
+    stored = HeldOut(certain[truth], truth, np.full(120, ""), np.arange(120))
+    for size in (1, 2, 3, 5, 8, 200, 200):
+        probabilities = rng.dirichlet(np.full(len(classes), rng.choice([0.01, 1])), size).round(4)
+        images = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes]).assign(
+            patient=rng.integers(size, size=size),
+            visit=rng.choice(["", "1", "end"][: rng.integers(1, 4)], size),
+            eye=rng.choice(["left", "right", ""], size),
+            label=rng.choice([*classes, "other", ""], size),
+            findings=rng.choice([*classes, ";".join(classes), *[""] * rng.integers(9)], size),
+            site=rng.integers(9, size=size),
+        )
+        table = estimate_prevalence(images, classes, stored, ["site"])
+        figures = table.loc[table["method"] != "none", ["ci_low", "prevalence", "ci_high"]].to_numpy()
+        assert (np.diff(figures, prepend=0, append=1) >= 0).all()
+        assert table["prevalence"][table["people"] > 2].notna().all()

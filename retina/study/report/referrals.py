@@ -22,11 +22,11 @@ def referral_table(record: Record) -> Table:
         rows += [[unit, *_setting(choice), *map(_cell, shares(choice))] for choice in referrals.choices]
         totals = [f"n = {share.total if share else 0:,}" for share in shares(referrals.choices[0])]
         rows.append([unit, "", "", *totals])
-    header = ["By", "--sensitivity", "Threshold", "Any lesion: referred, %"]
-    header += [*(f"{name}: referred, %" for name in lesions), "No lesion: spared, %"]
+    header = ["By", "--sensitivity", "Threshold", "Any lesion, referred"]
+    header += [*(f"{name}, referred" for name in lesions), "Normal, spared"]
 
     notes = [
-        "In brackets: 95% intervals that allow for fellow eyes.",
+        "Percent. In brackets: 95% intervals that allow for fellow eyes.",
         f"Any lesion label, and “{other_label(record.classes)}”, counts as referred.",
         "A patient is referred if any photograph is, and has the lesions of both eyes.",
     ]

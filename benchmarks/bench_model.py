@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.harness import Case, Side, command
 from retina.data.manifest import read_manifest
 from retina.data.synthetic.samples import make_samples
+from retina.features.settings import BrightSpotsSettings
 from retina.features.spots.describe import describe_spots
 from retina.imaging.field import Field, find_field
 from retina.imaging.load import load_rgb
@@ -19,6 +20,7 @@ from retina.model.baselines.settings import ResNetSettings
 from retina.model.store import load_model
 
 CONFIG = 'manifest = "manifest.csv"\n[arms.supervised]\nmethod = "supervised"\n'
+SPOTS = BrightSpotsSettings(landmarks=True, fine=True)
 
 
 @cache
@@ -65,7 +67,7 @@ def cases(quick: bool, scratch: Path) -> Iterator[Case]:
     )
 
     sides = [
-        Side("retina", lambda: [describe_spots(field, 160, dark=False).values for field in fields]),
+        Side("retina", lambda: [describe_spots(field, SPOTS, dark=False).values for field in fields]),
         Side(
             "one Gaussian background",
             lambda: [cv2.GaussianBlur(field.pixels, (0, 0), 12) for field in fields],

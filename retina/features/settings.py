@@ -101,19 +101,31 @@ class LbpSettings(PatchSettings):
 Spots = Annotated[int, Field(ge=8, le=1000, description="How many of the strongest spots are described.")]
 
 
-class BrightSpotsSettings(Settings):
-    """The strongest bright blobs, where exudates and drusen are, each described with its surroundings."""
+class SpotSettings(Settings):
+    """What bright and dark spots have in common. A model stored without a key relies on its default."""
 
     folder = ".spots"
+
+    spots: Spots
+    landmarks: bool = Field(
+        default=False,
+        description="Place each spot by the fovea and optic disc that were found, not by a rough guess.",
+    )
+    fine: bool = Field(
+        default=False,
+        description="Measure each spot's core unsmoothed, and use a large file's finer pixels.",
+    )
+
+
+class BrightSpotsSettings(SpotSettings):
+    """The strongest bright blobs, where exudates and drusen are, each described with its surroundings."""
 
     descriptor: Literal["bright_spots"] = "bright_spots"
     spots: Spots = 160
 
 
-class DarkSpotsSettings(Settings):
+class DarkSpotsSettings(SpotSettings):
     """The strongest dark blobs, such as microaneurysms and haemorrhages, described like bright ones."""
-
-    folder = ".spots"
 
     descriptor: Literal["dark_spots"] = "dark_spots"
     spots: Spots = 48

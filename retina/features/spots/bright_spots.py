@@ -9,4 +9,4 @@ __all__ = ["describe", "draw"]
 
 
 def describe(field: Field, settings: BrightSpotsSettings) -> list[Descriptors]:
-    return [describe_spots(field, settings.spots, dark=False)]
+    return [describe_spots(field, settings, dark=False)]

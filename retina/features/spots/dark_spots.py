@@ -9,4 +9,4 @@ __all__ = ["describe", "draw"]
 
 
 def describe(field: Field, settings: DarkSpotsSettings) -> list[Descriptors]:
-    return [describe_spots(field, settings.spots, dark=True)]
+    return [describe_spots(field, settings, dark=True)]

@@ -5,8 +5,10 @@ import numpy as np
 
 from retina.core.jit import kernel
 from retina.features.descriptors import Descriptors
-from retina.features.settings import Settings
-from retina.features.spots.maps import CELLS, SIDE, SpotMaps, spot_maps
+from retina.features.settings import Settings, SpotSettings
+from retina.features.spots.cells import CELLS, SIDE
+from retina.features.spots.cores import core_statistics
+from retina.features.spots.maps import SpotMaps, spot_maps
 from retina.features.spots.rings import N_COLOURS, RADII, ring_statistics
 from retina.features.tiles import colour_tile
 from retina.imaging.field import Field
@@ -15,26 +17,28 @@ _FAINTEST = 0.02
 _NEIGHBOURHOODS = ((8, 3.0), (20, 1.5), (50, 0.6))  # (sigma in pixels, gain)
 _BRIGHT_SCALES = (1.0, 1.0, 0.8)
 _DARK_SCALES = (-1.0, -1.0)
+_RESPONSE_UNIT = 5  # brings blob responses to about 1
 
 
-def describe_spots(field: Field, count: int, *, dark: bool) -> Descriptors:
-    """At most `count` spots, and at least one, strongest first."""
-    maps = spot_maps(field)
-    x, y, strength = _strongest(maps, count, _DARK_SCALES if dark else _BRIGHT_SCALES)
+def describe_spots(field: Field, settings: SpotSettings, *, dark: bool) -> Descriptors:
+    """At most `settings.spots` spots, and at least one, strongest first."""
+    maps = spot_maps(field, landmarks=settings.landmarks, fine=settings.fine)
+    x, y, strength = _strongest(maps, settings.spots, _DARK_SCALES if dark else _BRIGHT_SCALES)
     responses = [
         response[y >> level, x >> level]
         for level, pair in enumerate(zip(maps.blobs, maps.vessels, strict=True))
         for response in pair
     ]
-    values = np.column_stack(
-        [
-            ring_statistics(maps.contrast, maps.gains, x, y),
-            5 * np.column_stack([*responses, strength]),
-            *(cells[y * CELLS // SIDE, x * CELLS // SIDE] for cells in maps.context),
-            np.tile(maps.overall, (len(x), 1)),
-            _crowding(x, y, strength),
-        ]
-    )
+    parts = [
+        ring_statistics(maps.contrast, maps.gains, x, y),
+        _RESPONSE_UNIT * np.column_stack([*responses, strength]),
+        *(cells[y * CELLS // SIDE, x * CELLS // SIDE] for cells in maps.context),
+        np.tile(maps.overall, (len(x), 1)),
+        _crowding(x, y, strength),
+    ]
+    if settings.fine:
+        parts.append(core_statistics(field, maps.log, maps.gains, x, y))
+    values = np.column_stack(parts)
     positions = (np.column_stack([x, y]).astype(np.float32) + 0.5) / SIDE
     # Linear for faint spots and logarithmic for glaring ones, so that neither kind drowns the other.
     return Descriptors(np.arcsinh(values), positions, strength)
@@ -55,9 +59,11 @@ def _strongest(maps: SpotMaps, count: int, gains: tuple[float, ...]) -> tuple[np
     for level in reversed(range(len(gains) - 1)):
         response = cv2.resize(response, None, fx=2, fy=2)
         _raise_to(response, maps.blobs[level], np.float32(gains[level]))
+    if maps.specks is not None:
+        _raise_to(response, maps.specks, np.float32(gains[0]))
     places = _peaks(response)
     if not len(places):
-        places = np.array([SIDE * (SIDE + 1) // 2])
+        places = np.array([SIDE * (SIDE + 1) // 2])  # the middle, so that no bag is empty
     y, x = np.divmod(places, SIDE)
     strength = response[y, x] * maps.priority[y * CELLS // SIDE, x * CELLS // SIDE]
     chosen = np.argsort(-strength)[:count]

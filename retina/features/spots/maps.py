@@ -1,5 +1,6 @@
 """Maps of one field that say where the spots are and what surrounds them."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,81 +9,92 @@ import numpy as np
 
 from retina.core.jit import kernel
 from retina.features.flatten import log_contrast
-from retina.features.spots.landmarks import landmark_distances
+from retina.features.spots.cells import CELLS, SIDE, local_means, shrunk
+from retina.features.spots.landmarks import exact_places, found_distances, guessed_distances, rough_places
 from retina.imaging.field import Field
-
-SIDE = 512
-"""Spots are always sought at this size, for which all widths here are chosen."""
-CELLS = 64
-"""The side of the coarse maps."""
 
 # (sigma, gain) at full size and each halving. The gains give a blob the same response at its own scale.
 _LEVELS = ((1.0, 1.3), (0.8, 1.1), (0.8, 1.1), (0.8, 1.1))
+# The finest detail is what JPEG compression and resampling change, and labels would change with it.
+_SMOOTHING = 0.95
+_SPECK_GAIN = 0.95
 _RIDGE_PENALTY = 0.8
 _OFFSET = 0.3
 _RIM = np.ones((7, 7), np.uint8)
+# Gaussian widths, in cells.
+_NEAR_ENERGY, _WIDE_ENERGY = 1, 3.5
+_NEAR_COLOUR, _WIDE_COLOUR = 1.5, 6
+# These bring each kind of feature to about 1.
+_ENERGY_UNIT, _TINT_UNIT = 10, 10
+_USUAL_GAIN, _LOG_GAIN_UNIT = 30, 2
+_BRIGHT, _DARK, _VESSELS = range(3)  # the channels of an energy map
 
 
 class SpotMaps(NamedTuple):
+    log: np.ndarray
+    """(256, 1, 3): from each channel's grey levels to log colour."""
     contrast: np.ndarray
     """(SIDE, SIDE, 3): log colour less its local mean."""
     gains: np.ndarray
     """(3,): what gives each channel a mean absolute contrast of 1, whatever the camera's colour balance."""
     blobs: tuple[np.ndarray, ...]
     """At full size and each halving: positive on bright spots, negative on dark ones."""
+    specks: np.ndarray | None
+    """The same at full size for tiny spots, which the smoothing of `blobs` wipes out, if they are sought."""
     vessels: tuple[np.ndarray, ...]
-    """At the same sizes: the strength of dark lines."""
+    """At the sizes of `blobs`: the strength of dark lines."""
     context: tuple[np.ndarray, ...]
     """Each (CELLS, CELLS, n): blob and vessel energy nearby, the background, and the place in the eye."""
     overall: np.ndarray
     """(n,): the whole field's noise, sharpness and contrast, against which a spot's own can be judged."""
     priority: np.ndarray
-    """(CELLS, CELLS): falls towards the optic disc, whose own spots would crowd out the lesions."""
+    """(CELLS, CELLS): how much a spot there counts when the strongest are chosen."""
 
 
 @lru_cache(maxsize=1)  # Bright and dark spots are asked for one after the other.
-def spot_maps(field: Field) -> SpotMaps:
+def spot_maps(field: Field, *, landmarks: bool, fine: bool) -> SpotMaps:
     if len(field.mask) != SIDE:
         field = _resized(field)
     mask = field.mask.view(np.uint8)
-    coverage = _shrunk(mask * np.uint8(255), CELLS).astype(np.float32) / 255
+    coverage = shrunk(mask * np.uint8(255), CELLS).astype(np.float32) / 255
     inner = cv2.erode((coverage > 0.99).view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,))
-    thumbnail = _shrunk(field.pixels, CELLS)
+    thumbnail = shrunk(field.pixels, CELLS)
     log = _logarithms(np.array(cv2.sumElems(thumbnail)[:3]) / (coverage.sum() + 1e-3))
-    # The finest detail is what JPEG compression and resampling change, and labels would change with it.
-    contrast = cv2.GaussianBlur(log_contrast(field, log)[0], (5, 5), 0.95)
+    contrast = cv2.GaussianBlur(log_contrast(field, log)[0], (5, 5), _SMOOTHING)
     # Measured at half size and away from the rim, so that vessels set it rather than noise or flare.
     gains = 1 / (_mean_absolute_of_halved(contrast.reshape(SIDE, -1), inner) + np.float32(1e-3))
 
     green = cv2.extractChannel(contrast, 1)
     inside = cv2.erode(mask, _RIM, borderValue=(0,))
-    blobs, vessels = [], []
-    for level, (sigma, gain) in enumerate(_LEVELS):
-        # Halving by means keeps the levels centred on each other, which `pyrDown` does not.
-        green = cv2.GaussianBlur(_shrunk(green, SIDE >> level), (5, 5), sigma)
-        inside = _shrunk(inside, SIDE >> level)
-        blob, vessel = _curvature(green, inside, np.float32(gain * gains[1]))
-        blobs.append(blob)
-        vessels.append(vessel)
+    blobs, vessels = _pyramid(green, inside, gains[1])
+    specks = None
+    if fine and field.detail is not None:  # In a smaller file, specks are mostly its noise and JPEG blocks.
+        specks, _ = _curvature(green, inside, np.float32(_SPECK_GAIN * gains[1]))
 
     energies = [_energies(blobs[level], vessels[level]) for level in (0, 1)]
+    near_energies = [np.sqrt(local_means(energy, coverage, _NEAR_ENERGY)) for energy in energies]
+    wide_energies = [np.sqrt(local_means(energy, coverage, _WIDE_ENERGY)) for energy in energies]
     colour = cv2.LUT(cv2.convertScaleAbs(thumbnail / (coverage[..., None] + 1e-3)), log)
-    near, wide = _local_means([colour], coverage, 1.5) + _local_means([colour], coverage, 6)
-    nearby = [np.sqrt(mean) for sigma in (1, 3.5) for mean in _local_means(energies, coverage, sigma)]
-    from_disc, from_fovea, from_centre = landmark_distances(near - wide, nearby[-1][..., -1], inner)
-    place = [np.minimum(from_disc, 16) / 4, np.minimum(from_fovea, 8) / 2]
-    place += [distance / 8 for distance in (from_disc, from_fovea, from_centre)]
+    near_colour = local_means(colour, coverage, _NEAR_COLOUR)
+    tint = near_colour - np.array(cv2.mean(near_colour, inner)[:3], np.float32)
+    excess = near_colour - local_means(colour, coverage, _WIDE_COLOUR)
+
+    distances = found_distances(field) if landmarks else None
+    if distances is None:
+        thick_vessels = wide_energies[1][..., _VESSELS]
+        distances = guessed_distances(excess, thick_vessels, inner)
+    places = exact_places(distances, inner) if landmarks else rough_places(distances)
+
     context = (
-        *(10 * energy for energy in nearby),
-        10 * (near - np.array(cv2.mean(near, inner)[:3], np.float32)),
-        gains * (near - wide),
-        cv2.merge(place),
+        *(_ENERGY_UNIT * energy for energy in near_energies + wide_energies),
+        _TINT_UNIT * tint,
+        gains * excess,
+        np.dstack(places.features),
     )
-    some = np.dstack(energies)[::2, ::2][inner[::2, ::2] > 0]
-    typical = np.sort(some, axis=0)[len(some) // 2] if len(some) else np.zeros(6, np.float32)
-    overall = np.concatenate([10 * np.sqrt(typical), 2 * np.log(30 / gains)])
-    priority = np.clip(from_disc / 5, 0.25, 1) ** 2
-    return SpotMaps(contrast, gains, tuple(blobs), tuple(vessels), context, overall, priority)
+    overall = np.concatenate(
+        [_ENERGY_UNIT * np.sqrt(_medians(energies, inner)), _LOG_GAIN_UNIT * np.log(_USUAL_GAIN / gains)]
+    )
+    return SpotMaps(log, contrast, gains, blobs, specks, vessels, context, overall, places.priority)
 
 
 def _logarithms(mean_colour: np.ndarray) -> np.ndarray:
@@ -94,20 +106,30 @@ def _logarithms(mean_colour: np.ndarray) -> np.ndarray:
 def _resized(field: Field) -> Field:
     mask = cv2.resize(field.mask.view(np.uint8), (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
     pixels = cv2.resize(field.pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-    return Field(pixels, mask.view(bool), field.box, field.original_size)
+    return replace(field, pixels=pixels, mask=mask.view(bool))
 
 
-def _shrunk(image: np.ndarray, side: int) -> np.ndarray:
-    while len(image) > side:  # Halving has a fast path that other ratios lack.
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return image
+def _pyramid(
+    green: np.ndarray, inside: np.ndarray, green_gain: float
+) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
+    """The blob responses and the vessel responses of each level."""
+    blobs, vessels = [], []
+    for level, (sigma, gain) in enumerate(_LEVELS):
+        # Halving by means keeps the levels centred on each other, which `pyrDown` does not.
+        green = cv2.GaussianBlur(shrunk(green, SIDE >> level), (5, 5), sigma)
+        inside = shrunk(inside, SIDE >> level)
+        blob, vessel = _curvature(green, inside, np.float32(gain * green_gain))
+        blobs.append(blob)
+        vessels.append(vessel)
+    return tuple(blobs), tuple(vessels)
 
 
-def _local_means(maps: list[np.ndarray], coverage: np.ndarray, sigma: float) -> list[np.ndarray]:
-    """Gaussian means of three-channel maps over the field alone, so that the surround does not count."""
-    taps = (2 * round(2.5 * sigma) + 1,) * 2
-    inside, weights = (cv2.merge([one] * 3) for one in (coverage, cv2.GaussianBlur(coverage, taps, sigma)))
-    return [cv2.GaussianBlur(values * inside, taps, sigma) / (weights + 1e-4) for values in maps]
+def _medians(energies: list[np.ndarray], inner: np.ndarray) -> np.ndarray:
+    """The median of each channel of each map, over every other inner cell."""
+    cells = np.dstack(energies)[::2, ::2][inner[::2, ::2] > 0]
+    if not len(cells):
+        return np.zeros(cells.shape[1], np.float32)
+    return np.sort(cells, axis=0)[len(cells) // 2]
 
 
 @kernel(fastmath=True)
@@ -154,7 +176,7 @@ def _energies(blobs: np.ndarray, vessels: np.ndarray) -> np.ndarray:
     energies = np.zeros((CELLS, CELLS, 3), np.float32)
     for band in range(CELLS):
         sums = np.zeros((3, side), np.float32)
-        bright, dark, lines = sums[0], sums[1], sums[2]
+        bright, dark, lines = sums[_BRIGHT], sums[_DARK], sums[_VESSELS]
         for y in range(band * step, (band + 1) * step):
             blob, vessel = blobs[y], vessels[y]
             for x in range(side):

@@ -64,7 +64,7 @@ def published_file(folder: DataFolder, written: str) -> Path | None:
     """The file in a download that a path in one of our own manifests stands for, if any."""
     place, _, name = written.rpartition("/")
     stem = image_stem(name) or ""
-    if place in ("odir", "odir_extra", "odir_other") and re.fullmatch(r"\d+_(left|right)", stem):
+    if place.partition("_")[0] == "odir" and re.fullmatch(r"\d+_(left|right)", stem):
         return odir_image(folder, stem)
     if place == "idrid" and re.fullmatch(r"idrid_\d{3}", stem):
         return idrid_graded_image(folder, stem, "training")

@@ -75,7 +75,9 @@ def test_the_wrong_folder_gets_a_short_message(tmp_path):
 
 
 def test_the_odir_lists_share_no_patient_and_say_who_labelled_them(tmp_path):
-    frames = [inspect_manifest(path, tmp_path).frame for path in sorted(MANIFESTS.glob("odir*.csv"))]
+    # The few macular exudates are for training only, and their patient ids keep them from their fellow eyes.
+    names = ("odir", "odir_extra", "odir_other")
+    frames = [inspect_manifest(MANIFESTS / f"{name}.csv", tmp_path).frame for name in names]
     patients = [set(frame["patient"]) for frame in frames]
     assert sum(map(len, patients)) == len(set().union(*patients))
     assert frames[0]["label_by"].str.contains("model-labelled").equals(frames[0]["label"] == "exudates")

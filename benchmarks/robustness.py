@@ -1,22 +1,24 @@
-"""What a model's card reports beyond accuracy: steadiness, evidence, and eyes outside its classes.
+"""What a model's card reports beyond accuracy: steadiness, evidence, other findings and other cameras.
 
 python -m benchmarks.robustness DATA [--model MODEL]
 """
 
 import argparse
-from collections import Counter, defaultdict
+from collections import defaultdict
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+import retina
 from retina.data.manifest import read_manifest
 from retina.data.synthetic.changes import HARMLESS
 from retina.imaging.field import find_field
 from retina.imaging.load import load_field, load_rgb
-from retina.imaging.quality import ungradable_reason
 from retina.model.store import Model, load_model
-from retina.screening.outcome import review_flags
+from retina.model.supervised.painting import cut_grafts, with_graft
+from retina.study.lesion_masks import onto_field
 
 MANIFESTS = Path(__file__).parents[1] / "data_manifests"
 CHANGES = {"mirrored": lambda rgb: np.ascontiguousarray(rgb[:, ::-1]), **HARMLESS}
@@ -54,24 +56,33 @@ def evidence_on_lesions(model: Model, rows: pd.DataFrame, data: Path) -> str:
     return f"{sum(hits)} of {len(hits)}"
 
 
-def other_findings(model: Model, rows: pd.DataFrame) -> pd.DataFrame:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in rows.itertuples():
-        field, count = load_field(Path(row.file), *model.framing), counts[row.published_finding]
-        if ungradable_reason(field):
-            count["ungradable"] += 1
-            continue
-        found = model.assess(field)
-        count[found.label] += 1
-        count["flagged"] += bool(
-            review_flags(model.classes, found.label, found.probabilities, found.unfamiliar)
-        )
-    return (
-        pd.DataFrame(counts)
-        .T.reindex(columns=["ungradable", *model.classes, "flagged"])
-        .fillna(0)
-        .astype(int)
-    )
+def other_findings(model: Path | None, rows: pd.DataFrame) -> pd.DataFrame:
+    """What a screening says of each published finding."""
+    results = retina.load_model(model).predict(list(rows["file"]))
+    findings = rows["published_finding"].to_numpy()
+    table = pd.crosstab(findings, results["label"].replace("", None).fillna("ungradable").to_numpy())
+    return table.assign(flagged=results["review"].fillna("").ne("").groupby(findings).sum())
+
+
+def second_clinic(model: Model, rows: pd.DataFrame, data: Path) -> pd.DataFrame:
+    """The model's own label for each VietAI finding, before the quality rules, and its sign of both."""
+    found = [model.assess(load_field(data / path, *model.framing)) for path in rows["path"]]
+    table = pd.crosstab(rows["finding"], pd.Series([one.label for one in found], rows.index))
+    both = pd.Series([one.both_lesions for one in found], rows.index)
+    return table.assign(both=both.groupby(rows["finding"]).sum())
+
+
+def both_in_composites(model: Model, hosts: list[Path], donors: pd.DataFrame) -> str:
+    """Drusen eyes given three groups of a donor's marked exudates. Neither eye was trained on."""
+    rng, flagged = np.random.default_rng(0), []
+    for host, donor in zip(cycle(hosts), donors.itertuples()):
+        field = load_field(Path(donor.file), *model.framing)
+        grafts = cut_grafts(field, onto_field(load_rgb(Path(donor.mask_file)).any(axis=2), field), rng)
+        field = load_field(host, *model.framing)
+        for graft in sorted(grafts, key=lambda graft: graft["width"])[-3:]:
+            field = with_graft(field, graft, rng)
+        flagged.append(model.assess(field).both_lesions)
+    return f"{sum(flagged)} of {len(flagged)}"
 
 
 def main() -> None:
@@ -80,7 +91,8 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     options = parser.parse_args()
     model, data = load_model(options.model), options.data
-    sets = {name: read_manifest(MANIFESTS / f"{name}.csv", data) for name in ("odir", "heimed", "odir_other")}
+    names = ("odir", "idrid", "heimed", "odir_other")
+    sets = {name: read_manifest(MANIFESTS / f"{name}.csv", data) for name in names}
     samples = {"every third ODIR": sets["odir"][::3], "HEI-MED": sets["heimed"]}
     steady = pd.DataFrame({name: steadiness(model, list(rows["file"])) for name, rows in samples.items()})
     print("Label unchanged:", steady.round(3).to_string(), sep="\n")
@@ -88,7 +100,14 @@ def main() -> None:
     print(
         "HEI-MED, strongest evidence on a marked exudate:", evidence_on_lesions(model, sets["heimed"], data)
     )
-    print(other_findings(model, sets["odir_other"]).to_string())
+    print(other_findings(options.model, sets["odir_other"]).to_string())
+    vietai = pd.read_csv(data / "vietai.csv")
+    print("VietAI, whose findings are partly model-labelled:", second_clinic(model, vietai, data), sep="\n")
+    hosts = [data / path for path in vietai.query("finding == 'drusen'")["path"]]
+    donors = sets["idrid"].query("mask_split == 'test'")
+    print("Composites with signs of both lesions:", both_in_composites(model, hosts, donors))
+    film = model.assess(load_field(data / "stare" / "im0003.jpg", *model.framing))
+    print(f"STARE's eye with large drusen: {film.label}, {film.probabilities.max():.3f}")
 
 
 if __name__ == "__main__":

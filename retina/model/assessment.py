@@ -26,7 +26,7 @@ class Assessment:
     """(n_classes,), in the order of the model's `classes`."""
     evidence: tuple[Spot, ...] = ()
     """Strongest first. Empty for a method that cannot point at places."""
-    unfamiliar: bool = False
-    """The eye is unlike those that the model was trained on."""
     both_lesions: bool = False
-    """There is evidence for each of two lesions."""
+    """There is evidence of exudates and of drusen. Always False from a model that was not taught to tell."""
+    unfamiliar: bool = False
+    """No model sets this."""

@@ -21,7 +21,6 @@ from retina.model.dictionary.settings import (
     VocabularySettings,
 )
 from retina.model.dictionary.vocabularies import fit_vocabulary
-from retina.model.familiarity import fit_familiarity, is_unfamiliar
 from retina.model.method import Training
 from retina.model.tuning import inner_folds
 
@@ -82,13 +81,6 @@ def test_fellow_eyes_do_not_make_noise_look_certain():
 
 def test_features_that_never_vary_give_even_odds():
     assert np.allclose(probabilities(np.ones((12, 3)), np.arange(12) % 2, np.zeros((1, 3))), 0.5, atol=0.01)
-
-
-def test_about_one_familiar_eye_in_a_hundred_is_flagged():
-    rng = np.random.default_rng(0)
-    state = fit_familiarity(rng.normal(size=(600, 50)))
-    assert 0.002 < np.mean([is_unfamiliar(state, vector) for vector in rng.normal(size=(2000, 50))]) < 0.03
-    assert is_unfamiliar(state, rng.normal(size=50) + 2)
 
 
 @pytest.fixture(scope="module")

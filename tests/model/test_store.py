@@ -12,7 +12,6 @@ from retina._io.archive import digest_of, read_archive, write_archive
 from retina.errors import RetinaError
 from retina.imaging.eye import Framing
 from retina.model.baselines.settings import WholeImageSettings
-from retina.model.familiarity import fit_familiarity
 from retina.model.store import Model, TrainingSummary, load_model, read_model
 
 
@@ -23,7 +22,6 @@ def saved(tmp_path_factory):
         "mean": vectors[0],
         "weights": vectors[:2],
         "bias": np.zeros(2),
-        "familiarity": fit_familiarity(vectors),
     }
     model = Model(
         WholeImageSettings(method="blind"), state, ("gesund", "größer"), Framing(), TrainingSummary()

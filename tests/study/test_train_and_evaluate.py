@@ -69,11 +69,6 @@ def test_evidence_lies_on_the_lesions_in_the_original_picture(desk, tmp_path):
         hits.append(np.linalg.norm(np.argwhere(mask[..., 0]) - (spot.y, spot.x), axis=1).min() < 25)
     assert sum(hits) >= 3
 
-    field = load_field(desk.samples / desk.sheet["path"][0], *model.framing)
-    noise = np.random.default_rng(0).integers(0, 256, field.pixels.shape, np.uint8)
-    assert not model.assess(field).unfamiliar
-    assert model.assess(Field(noise, field.mask, field.box, field.original_size)).unfamiliar
-
 
 def test_using_a_model_imports_no_heavy_library(desk):
     desk.train(arms='[arms.src]\nclassifier = "src"')

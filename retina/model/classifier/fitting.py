@@ -12,7 +12,6 @@ from sklearn.svm import SVC, LinearSVC
 from retina.model.classifier.dictionaries import fit_scorer
 from retina.model.classifier.scoring import dictionary_scores
 from retina.model.classifier.settings import LINEAR_CLASSIFIERS, ClassifierSettings
-from retina.model.familiarity import fit_familiarity
 from retina.model.held_out import held_out_state
 from retina.model.method import State, Training
 from retina.model.tuning import balanced_log_loss, calibrate, inner_folds
@@ -46,7 +45,7 @@ def fit_classifier(
         logits = stacked @ mixing.T + offset
         return balanced_log_loss(logits, held_out), mixing, offset, logits
 
-    state: State = {"mean": mean, "familiarity": fit_familiarity(vectors)}
+    state: State = {"mean": mean}
     if settings.classifier not in LINEAR_CLASSIFIERS:
         scorers = [fit_scorer(features[fit], labels[fit], settings, training.seed) for fit, _ in splits]
         loss, mixing, offset, logits = calibrated(

@@ -4,7 +4,6 @@ import numpy as np
 
 from retina import core
 from retina.model.assessment import Assessment
-from retina.model.familiarity import is_unfamiliar
 from retina.model.method import State
 
 
@@ -25,8 +24,7 @@ class Classifier:
             inputs = dictionary_scores(self._scorer, inputs[None])[0]
         logits = self._weights @ inputs + self._bias
         odds = np.exp(logits - logits.max())
-        unfamiliar = is_unfamiliar(self._state["familiarity"], vector)
-        return Assessment(self.classes[logits.argmax()], odds / odds.sum(), unfamiliar=unfamiliar)
+        return Assessment(self.classes[logits.argmax()], odds / odds.sum())
 
     def effects(self, vector: np.ndarray) -> np.ndarray | None:
         """(n_classes, n_features): what each feature adds to a class's lead over the others, if linear.

@@ -42,7 +42,7 @@ def write_people(
                 referrals.append(((visit.refer == YES, rank[0] > 0, rank[1]), rows[-1]))
     referrals.sort(key=lambda pair: pair[0], reverse=True)
     prevalence = _prevalence(photographs, record.classes, held_out, by)
-    tables = {
+    tables: dict[str, list[list[Any]]] = {
         PATIENTS: [header, *rows],
         REFERRALS: [header, *(row for _, row in referrals)],
         PREVALENCE: [list(prevalence), *spreadsheet.rows_of(prevalence)],

@@ -124,7 +124,7 @@ def report_scaling(rows: pd.DataFrame) -> None:
     model = load_model()
     for group in ("odir", "idrid"):
         files = rows.loc[rows["group"] == group, "file"]
-        same = [load_field(file, scaling="anatomy").box == load_field(file).box for file in files]
+        same = [load_field(file, scaling="anatomy").box == load_field(file, scaling="edge").box for file in files]
         print(f"{group} keeps the edge's pixels: {sum(same)} of {len(same)}")
     healthy = rows[(rows["group"] == "mexico") & rows["published_finding"].str.endswith("retinopathy=0")]
     fields = [load_field(file, scaling="anatomy") for file in healthy["file"]]

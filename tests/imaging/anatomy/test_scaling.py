@@ -34,7 +34,7 @@ def narrow(rgb, radius):
 
 
 def test_an_ordinary_field_keeps_the_edges_pixels():
-    np.testing.assert_array_equal(scaled(eye()).pixels, load_field(eye(), 256).pixels)
+    np.testing.assert_array_equal(scaled(eye()).pixels, load_field(eye(), 256, "edge").pixels)
 
 
 def test_the_scale_has_no_jumps_and_ends_at_a_natural_size():

@@ -36,11 +36,17 @@ def anatomy_of(source: Path | np.ndarray) -> Anatomy:
     try:
         return load_field(source, 256 if isinstance(source, np.ndarray) else 512).anatomy
     except ImageError:
-        return Anatomy(view="other")
+        return Anatomy(view="unread")
 
 
 def miss(found: tuple[float, float] | None, truth: complex) -> float:
     return np.nan if found is None else abs(complex(*found) - truth)
+
+
+def name_of_set(row) -> str:
+    if row.group == "widefield" and row.path.startswith("mexico"):
+        return "mexico, widefield"
+    return f"drimdb {row.published}" if row.group == "drimdb" else row.group
 
 
 def survey(rows: pd.DataFrame) -> pd.DataFrame:
@@ -50,7 +56,7 @@ def survey(rows: pd.DataFrame) -> pd.DataFrame:
         anatomy = row.anatomy
         found.append(
             {
-                "set": f"drimdb {row.published}" if row.group == "drimdb" else row.group,
+                "set": name_of_set(row),
                 "fovea": anatomy.fovea is not None,
                 "disc": anatomy.disc is not None,
                 "side given": anatomy.side is not None,
@@ -103,7 +109,7 @@ def spoilt(idrid: pd.DataFrame) -> pd.DataFrame:
         for name, picture, fovea in spoilt_pictures(rgb, row.fovea / 2, row.disc / 2, rng):
             found = anatomy_of(picture)
             if found.view != "fundus" or found.fovea is None:
-                counts[name]["no fovea" if found.view == "fundus" else "not a fundus"] += 1
+                counts[name]["no fovea" if found.view == "fundus" else found.view] += 1
             else:
                 reach = HALF_A_DISC * abs(row.disc - row.fovea) / 2
                 is_near = fovea is not None and miss(found.fovea, fovea) < reach
@@ -124,7 +130,9 @@ def report_scaling(rows: pd.DataFrame) -> None:
     model = load_model()
     for group in ("odir", "idrid"):
         files = rows.loc[rows["group"] == group, "file"]
-        same = [load_field(file, scaling="anatomy").box == load_field(file, scaling="edge").box for file in files]
+        same = [
+            load_field(file, scaling="anatomy").box == load_field(file, scaling="edge").box for file in files
+        ]
         print(f"{group} keeps the edge's pixels: {sum(same)} of {len(same)}")
     healthy = rows[(rows["group"] == "mexico") & rows["published_finding"].str.endswith("retinopathy=0")]
     fields = [load_field(file, scaling="anatomy") for file in healthy["file"]]
@@ -164,7 +172,7 @@ def main() -> None:
     print(survey(rows).to_string())
     report_errors(idrid, rows[(rows["group"] == "heimed") & rows["disc_x"].notna()])
     print(spoilt(idrid).to_string())
-    report_cropped_widefields(rows.loc[rows["group"] == "widefield", "file"].tolist())
+    report_cropped_widefields(rows.loc[rows["source"] == "widefield", "file"].tolist())
     report_scaling(rows)
     report_time(load_rgb(idrid["file"].iloc[0]))
 

@@ -16,6 +16,9 @@ Point = tuple[float, float]
 WEIGHTS = Path(__file__).with_name("landmarks.onnx")
 _LEAST_SHARPNESS = 0.35
 _WIDEST_VIEW = 0.21  # the span as a share of the picture: 0.28 at 60 degrees, and 0.1 in an ultra-widefield
+_ORDINARY_VIEW = 0.32
+_SURE_ALONE = 0.6
+_BEYOND_DOUBT = 0.9
 _SURE_OF_SIDE = 0.95
 
 
@@ -57,17 +60,24 @@ def read_sketch(sketch: Sketch) -> Reading:
 
 def interpret(reading: Reading, sketch: Sketch, hull: np.ndarray) -> Anatomy:
     """Keep what the network is sure of."""
-    view = VIEWS[reading.views.argmax()]
-    if _has_laser_colours(sketch):
-        view = "widefield"
+    certainty = reading.presence * reading.sharpness
     found = (reading.presence > 0.5) & (reading.sharpness > _LEAST_SHARPNESS)
+    axis = reading.points[1] - reading.points[0]
+    distance = float(np.hypot(*axis))
+    if found.all() and distance < reading.span / 2:  # far too close, so one is mistaken
+        found[certainty.argmin()] = False
+    if not found[1] and certainty[0] < _SURE_ALONE:  # any dim patch, even of skin, is a little like a fovea
+        found[0] = False
+    span = distance if found.all() else reading.span
+
+    view = VIEWS[reading.views.argmax()]
+    if _has_laser_colours(sketch) or (view == "fundus" and found.any() and span < _WIDEST_VIEW):
+        view = "widefield"
+    elif certainty.min() > _BEYOND_DOUBT and min(span, reading.span) > _ORDINARY_VIEW:
+        view = "fundus"  # shadows can give a field the shape of a montage
     if view == "other" or not found.any():
         return Anatomy(view=view)
 
-    axis = reading.points[1] - reading.points[0]
-    span = float(np.hypot(*axis)) if found.all() else reading.span
-    if span < _WIDEST_VIEW:
-        view = "widefield"
     fovea, disc = (_point(point) for point in sketch.corner + sketch.extent * reading.points)
     is_lit = cv2.pointPolygonTest(hull.astype(np.float32), fovea, measureDist=False) > 0
     return Anatomy(

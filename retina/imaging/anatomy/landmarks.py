@@ -39,7 +39,7 @@ class Anatomy:
 
     def enlarged(self, factors: np.ndarray) -> "Anatomy":
         """The same in a copy of the picture that is larger by (x, y) `factors`."""
-        fovea, disc = (point and _point(point * factors) for point in (self.fovea, self.disc))
+        fovea, disc = (point and _point(factors * point) for point in (self.fovea, self.disc))
         return replace(self, fovea=fovea, disc=disc, span=self.span and self.span * float(factors.mean()))
 
 

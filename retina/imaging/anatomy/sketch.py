@@ -30,9 +30,9 @@ def draw_sketch(rgb: np.ndarray, hull: np.ndarray, side: int = SIDE) -> Sketch:
     step = extent / (2 * side)
     to_picture = np.column_stack([step * np.eye(2), corner + step / 2 - 0.5])
     fine = cv2.warpAffine(rgb, to_picture, (2 * side,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    mask = np.zeros((side, side), np.uint8)
-    cv2.fillConvexPoly(mask, np.rint((hull - corner) * side / extent - 0.5).astype(np.int32), 1)
-    mask = cv2.erode(mask, np.ones((3, 3), np.uint8))
+    lit = np.zeros((side, side), np.uint8)
+    cv2.fillConvexPoly(lit, np.rint((hull - corner) * side / extent - 0.5).astype(np.int32), 1)
+    mask = cv2.erode(lit, np.ones((3, 3), np.uint8))
     return Sketch(cv2.resize(fine, (side, side), interpolation=cv2.INTER_AREA), mask, corner, extent)
 
 

@@ -41,6 +41,8 @@ def shows_several_eyes(rgb: np.ndarray, outline: Outline) -> bool:
     shape = np.array(rgb.shape[1::-1])
     sketch_shape = np.maximum(np.rint(shape * min(1.0, np.sqrt(_SKETCH_PIXELS / shape.prod()))), 1)
     sketch = cv2.resize(rgb, sketch_shape.astype(int).tolist(), interpolation=cv2.INTER_LINEAR)
+    if _is_round_a_shadow(outline, sketch, sketch_shape / shape):
+        return False
     for shown in map(_tidied, _foregrounds(sketch)):
         discs = _separate_discs(shown)
         if len(discs) < 2:
@@ -59,6 +61,14 @@ def shows_several_eyes(rgb: np.ndarray, outline: Outline) -> bool:
         if len(clear) > 1 and outline.roundness < _SURE_ROUNDNESS:
             return True
     return False
+
+
+def _is_round_a_shadow(outline: Outline, sketch: np.ndarray, shrink: np.ndarray) -> bool:
+    """The ring of retina about a wide shadow holds several discs. It is one eye, refused later as dark."""
+    inside = (
+        outline.centre + np.vstack([reach * _AROUND for reach in (0.3, 0.5, 0.7)]) * outline.radii
+    ) * shrink
+    return bool(_at(sketch, inside).max() <= 2 * _LEAST_STEP)
 
 
 def _foregrounds(sketch: np.ndarray) -> Iterator[np.ndarray]:

@@ -5,6 +5,7 @@ import pytest
 from retina.imaging import reasons
 from retina.imaging.errors import Unreadable
 from retina.imaging.load import load_field
+from retina.imaging.quality import judge
 from tests.imaging.makers import eye, saved
 
 BLACK, WHITE, BLUE, CREAM = (0, 0, 0), (255, 255, 255), (30, 60, 140), (235, 220, 190)
@@ -77,3 +78,9 @@ def test_one_eye_is_not_taken_for_two(change):
     rgb = np.hstack([eye(), np.zeros_like(eye())])
     change(rgb)
     assert load_field(saved(rgb, "BMP")).box[0] < 200
+
+
+@pytest.mark.parametrize("radius", [120, 135, 150])
+def test_the_ring_about_a_wide_shadow_is_one_ungradable_eye(radius):
+    rgb = cv2.circle(eye().copy(), (220, 185), radius, BLACK, cv2.FILLED)
+    assert judge(load_field(saved(rgb, "BMP"))).reason

@@ -47,7 +47,8 @@ def test_other_held_out_images_and_labels_leave_every_fit_identical(desk):
 
 def test_true_labels_are_learned_and_shuffled_ones_score_at_chance(desk):
     def score(sheet, out):
-        found = desk.run("", "[arms.ksvd]\natoms = 32\nstride = 4\nscales = 1", sheet, out=out, size=512)
+        arm = "[arms.ksvd]\natoms = 32\nstride = 4\nscales = 1"
+        found = desk.run('scaling = "edge"', arm, sheet, out=out, size=512)
         return balanced_accuracy_score(found["label"], found["predicted"])
 
     sheet = desk.both_eyes

@@ -24,7 +24,7 @@ from retina.imaging.macula.network import SIGHTS, WEIGHTS
 from retina.imaging.measures import measure, summarise
 from retina.imaging.quality import poor_as_a_whole
 
-EXAMPLES, STEPS, BATCH = 50_000, 5000, 64
+EXAMPLES, STEPS, BATCH = 50_000, 7000, 64
 SHARES = {"normal": 0.5, "other cameras": 0.12, "lesions": 0.22, "abnormal": 0.1, "hazy": 0.025}
 
 
@@ -56,13 +56,9 @@ class Network(nn.Module):
 
 
 def training_rows(data):
-    """No patient with an eye set aside is among them."""
     rows = listed_images(data).fillna({"published_finding": ""})
-    barred = rows["patient"].isin(rows.loc[rows["set_aside"], "patient"].dropna())
-    barred |= rows["set_aside"] | (rows["mask_split"] == "test")
-    barred |= rows["group"].isin(["heimed", "vietai", "stare", "widefield"])
     rows["is_abnormal"] = rows["path"].isin(pd.read_csv(ROOT / "data_manifests/abnormal_maculas.csv")["path"])
-    return rows[~barred]
+    return rows[rows["for_training"]]
 
 
 def role_of(row):

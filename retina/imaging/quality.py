@@ -13,12 +13,15 @@ from retina.imaging.anatomy.reading import USUAL_SPAN
 from retina.imaging.field import Field
 from retina.imaging.limits import MIN_DIAMETER
 from retina.imaging.macula.maps import macula_maps, share_in_view
-from retina.imaging.macula.network import read_macula
+from retina.imaging.macula.network import Macula, read_macula
 from retina.imaging.measures import Cells, Measures, measure, summarise
 
 _LEAST_ROUNDNESS = 0.24  # a clipped field shows half of its edge, and half of that if it is also tilted
+_VESSELS_SHOW = 0.62  # the share of dark detail; noise and dust give a half or less
 _LEAST_COLOUR = 1.3  # grey levels
-_HIDDEN, _ABNORMAL, _LESIONS_SHOW = 0.5, 0.5, 0.7  # the network's probabilities from which each holds
+_HIDDEN, _ABNORMAL = 0.4, 0.5  # the network's probabilities from which each holds
+_LESIONS_SHOW, _LESIONS_SHOW_CLEARLY = 0.15, 0.6
+_LOOK_LIKE_LESIONS = {reasons.TOO_BRIGHT, reasons.MACULA_UNDER_GLARE, reasons.MACULA_IN_NOISE}
 # A radius round the fovea, in spans from it to the disc, and how much of that must be in the picture.
 _CENTRE, _CENTRE_IN_VIEW = 0.3, 0.8
 _POLE, _POLE_IN_VIEW = 1.0, 0.4
@@ -38,6 +41,7 @@ _PRECEDENCE = (
     reasons.MACULA_IN_NOISE,
     reasons.BLURRED,
     reasons.MACULA_SMEARED,
+    reasons.NOT_A_FUNDUS,
     reasons.MACULA_OUT_OF_FRAME,
     reasons.PARTLY_HIDDEN,
 )
@@ -72,12 +76,11 @@ def judge(field: Field) -> Quality:
     span = (anatomy.span or USUAL_SPAN * field.diameter) / np.array(field.box[2:])
     macula = read_macula(macula_maps(cells, fovea, span))
     hidden = _HIDDEN_BY[macula.cause] if macula.hidden >= _HIDDEN else None
-    if not hidden and not _has_fundus_texture(measures):
-        return Quality(poor_as_a_whole(measures) or reasons.NOT_A_FUNDUS)
     unseen = reasons.MACULA_OUT_OF_FRAME if anatomy.fovea is None else _cut_off(cells, fovea, span)
-    faults = {poor_as_a_whole(measures), hidden, unseen}
-    reason = next((fault for fault in _PRECEDENCE if fault in faults), None)
-    lesions_may_show = reason is None or macula.lesions >= _LESIONS_SHOW
+    strange = None if _has_fundus_texture(measures) else reasons.NOT_A_FUNDUS
+    faults = {fault for fault in (poor_as_a_whole(measures), hidden, strange, unseen) if fault}
+    reason = min(faults, key=_PRECEDENCE.index, default=None)
+    lesions_may_show = reason is None or _lesions_show(macula, faults, measures)
     return Quality(reason, lesions_may_show, 0.0 if hidden or unseen else macula.abnormal)
 
 
@@ -117,6 +120,14 @@ def _cut_off(cells: Cells, fovea: np.ndarray, span: np.ndarray) -> str | None:
     return reasons.PARTLY_HIDDEN if share_in_view(cells, fovea, span, _POLE) < _POLE_IN_VIEW else None
 
 
+def _lesions_show(macula: Macula, faults: set[str], measures: Measures) -> bool:
+    if reasons.NOT_A_FUNDUS in faults:
+        return False
+    # Where not even vessels show, pale spots are likely to be on the lens.
+    may_mislead = faults & _LOOK_LIKE_LESIONS or measures.dark_lines < _VESSELS_SHOW
+    return macula.lesions >= (_LESIONS_SHOW_CLEARLY if may_mislead else _LESIONS_SHOW)
+
+
 def _is_dark(measures: Measures) -> bool:
     """Lesions show in green. A picture with none at all is false colour, which the later rules name."""
     others = max(measures.red, measures.blue)
@@ -137,7 +148,9 @@ def _has_fundus_colours(measures: Measures) -> bool:
 def _has_fundus_texture(measures: Measures) -> bool:
     """A retina is smooth ground crossed by dark vessels. Wide exudates can outweigh the vessels, though."""
     is_busy = measures.clutter > 5 and measures.green > 30  # in darker eyes, grain counts as clutter
-    is_pattern = measures.dark_lines < 0.62 and (measures.patchiness < 1.7 or measures.colourfulness > 30)
+    is_pattern = measures.dark_lines < _VESSELS_SHOW and (
+        measures.patchiness < 1.7 or measures.colourfulness > 30
+    )
     return not (is_busy or is_pattern)
 
 
@@ -147,5 +160,9 @@ def _is_blurred(measures: Measures) -> bool:
     # Rounding to whole grey levels and compression alone leave about a third of a level.
     hazy = measures.contrast < 0.39 or measures.contrast_in_levels < 0.38
     # Dust on the lens stays sharp when the eye behind it shows no vessel.
-    no_vessels = measures.dark_lines < 0.55 and measures.contrast_in_levels < 0.75
+    no_vessels = (
+        measures.dark_lines < _VESSELS_SHOW
+        and measures.contrast_in_levels < 0.85
+        and measures.patchiness < 2.8
+    )
     return out_of_focus or hazy or no_vessels or measures.signal_to_noise < 1.4

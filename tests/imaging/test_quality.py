@@ -48,9 +48,14 @@ def covered(rgb, cause):
 
 @pytest.mark.parametrize("scaling", ["edge", "anatomy"])
 @pytest.mark.parametrize("cause", CAUSES)
-def test_a_hidden_macula_is_refused_with_its_cause_and_is_no_lesion(cause, scaling):
+def test_a_hidden_macula_is_refused_with_its_cause(cause, scaling):
     found = quality(covered(EYE, cause), scaling=scaling)
-    assert (found.reason, found.lesions_may_show, found.other_finding) == (CAUSES[cause], False, 0)
+    assert (found.reason, found.other_finding) == (CAUSES[cause], 0)
+
+
+@pytest.mark.parametrize("cause", ["glare", "noise"])
+def test_glare_and_noise_are_not_taken_for_lesions(cause):
+    assert not quality(covered(EYE, cause)).lesions_may_show
 
 
 @pytest.mark.parametrize("cause", HIDING)

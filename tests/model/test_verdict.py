@@ -3,11 +3,16 @@ import itertools
 import numpy as np
 import pytest
 
+from retina.data.synthetic.damage import HIDING
 from retina.imaging import reasons
-from retina.imaging.quality import Quality
+from retina.imaging.field import find_field
+from retina.imaging.quality import Quality, judge
 from retina.model.assessment import Assessment
 from retina.model.classes import other_label
+from retina.model.grading import grade
+from retina.model.store import load_model
 from retina.model.verdict import Verdict, verdict, worth_scoring
+from tests.imaging.makers import eye
 
 CLASSES = ("normal", "exudates", "drusen")
 GOOD, ABNORMAL = Quality(None, True, 0.02), Quality(None, True, 0.97)
@@ -69,3 +74,12 @@ def test_a_models_own_class_called_other_is_kept_apart():
     classes = ("normal", "Other")
     assert decide(ABNORMAL, [0.9, 0.1], classes).label == other_label(classes) == "other finding"
     assert decide(GOOD, [0.1, 0.9], classes) == Verdict(None, "Other")
+
+
+@pytest.mark.parametrize("fault", HIDING)
+def test_the_built_in_model_makes_no_lesion_of_a_fault(fault):
+    model, rng = load_model(), np.random.default_rng(0)
+    for _ in range(4):
+        field = find_field(HIDING[fault](eye(600), 300 + 267j, 205, rng), *model.framing)
+        found, _ = grade(field, judge(field), model)
+        assert found.label not in ("exudates", "drusen")

@@ -19,7 +19,7 @@ from retina.imaging.measures import Cells, Measures, measure, summarise
 _LEAST_ROUNDNESS = 0.24  # a clipped field shows half of its edge, and half of that if it is also tilted
 _VESSELS_SHOW = 0.62  # the share of dark detail; noise and dust give a half or less
 _LEAST_COLOUR = 1.3  # grey levels
-_HIDDEN, _ABNORMAL = 0.4, 0.5  # the network's probabilities from which each holds
+_HIDDEN, _ABNORMAL = 0.4, 0.6  # the network's probabilities from which each holds
 _LESIONS_SHOW, _LESIONS_SHOW_CLEARLY = 0.15, 0.6
 _LOOK_LIKE_LESIONS = {reasons.TOO_BRIGHT, reasons.MACULA_UNDER_GLARE, reasons.MACULA_IN_NOISE}
 # A radius round the fovea, in spans from it to the disc, and how much of that must be in the picture.
@@ -121,10 +121,11 @@ def _cut_off(cells: Cells, fovea: np.ndarray, span: np.ndarray) -> str | None:
 
 
 def _lesions_show(macula: Macula, faults: set[str], measures: Measures) -> bool:
-    if reasons.NOT_A_FUNDUS in faults:
+    # Where not even vessels show, pale spots may be on the lens; without a fovea too, on anything at all.
+    no_vessels = measures.dark_lines < _VESSELS_SHOW
+    if reasons.NOT_A_FUNDUS in faults or (no_vessels and reasons.MACULA_OUT_OF_FRAME in faults):
         return False
-    # Where not even vessels show, pale spots are likely to be on the lens.
-    may_mislead = faults & _LOOK_LIKE_LESIONS or measures.dark_lines < _VESSELS_SHOW
+    may_mislead = no_vessels or faults & _LOOK_LIKE_LESIONS
     return macula.lesions >= (_LESIONS_SHOW_CLEARLY if may_mislead else _LESIONS_SHOW)
 
 

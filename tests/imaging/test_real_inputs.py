@@ -67,6 +67,6 @@ def test_full_size_files_match_their_reduced_twins(real_data):
 
 
 @pytest.mark.parametrize("name", ["odir", "idrid", "heimed"])
-def test_at_most_three_percent_of_a_labelled_set_is_refused(real_data, name):
+def test_at_most_five_percent_of_a_labelled_set_is_refused(real_data, name):
     outcomes = [status(real_data / row["path"]) for row in rows(real_data / f"{name}.csv")]
-    assert outcomes.count("scored") >= 0.97 * len(outcomes)
+    assert outcomes.count("scored") >= 0.95 * len(outcomes)

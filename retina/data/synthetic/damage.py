@@ -89,7 +89,7 @@ def reflex(rgb: np.ndarray, fovea: complex, span: float, rng: Generator) -> np.n
 def grain(rgb: np.ndarray, span: float, sd: float, rng: Generator) -> np.ndarray:
     """Grey or coloured noise, fine or coarse, of `sd` grey levels in a field 512 pixels across."""
     channels = rng.choice([1, 3])
-    values = rng.standard_normal((*rgb.shape[:2], channels), np.float32)
+    values: np.ndarray = rng.standard_normal((*rgb.shape[:2], channels), np.float32)
     if rng.random() < 0.3:
         values = cv2.GaussianBlur(values, (0, 0), rng.uniform(0.6, 1.8) * span / _USUAL_SPAN)
     values *= sd * min(1, span / _USUAL_SPAN) / values[::4, ::4].std()
@@ -106,7 +106,7 @@ def _over_macula(rgb: np.ndarray, fovea: complex, span: float, rng: Generator, l
     if shape == "bell":
         return _enlarged(np.exp(-0.5 * (distance / (1.3 * radius)) ** rng.uniform(2, 4)), rgb)
     if shape == "ragged":
-        distance *= 1 + 0.15 * clouds(distance.shape, rng.integers(5, 14), rng)
+        distance *= 1 + 0.15 * clouds(distance.shape, int(rng.integers(5, 14)), rng)
     elif shape == "box":
         distance = np.maximum(np.abs(across), np.abs(along))
     elif shape == "band":

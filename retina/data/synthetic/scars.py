@@ -28,7 +28,8 @@ def scar(rgb: np.ndarray, fovea: complex, span: float, rng: Generator) -> np.nda
     """A lesion of one to three layers, from half a disc to several discs across, on or beside the fovea."""
     radius = 0.16 * 5 ** rng.random()
     centre = fovea + span * rng.uniform(0, min(0.8, 2.5 * radius)) * np.exp(2j * np.pi * rng.random())
-    tint, opacity = np.zeros((_SIDE, _SIDE, 3), np.float32), np.zeros((_SIDE, _SIDE), np.float32)
+    tint: np.ndarray = np.zeros((_SIDE, _SIDE, 3), np.float32)
+    opacity = np.zeros((_SIDE, _SIDE), np.float32)
     for layer in range(rng.integers(1, 4)):
         cover = _outline(rng, 1 if layer == 0 else rng.uniform(0.4, 1)) * _texture(rng)
         colour = _COLOURS[rng.integers(len(_COLOURS))] * rng.uniform(0.55, 1.4) + rng.normal(0, 0.05, 3)

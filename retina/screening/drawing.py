@@ -50,7 +50,8 @@ def draw_eye(
 def _draw_rings(ax: Axes, outcome: Outcome, probability: dict[str, float], width: float) -> dict[str, Artist]:
     lesions = [name for name in probability if name != normal_class(list(probability))]
     legend: dict[str, Artist] = {}
-    for mark in outcome.evidence:
+    # Where two lesions share a spot, the more probable one is drawn last and so stays in view.
+    for mark in sorted(outcome.evidence, key=lambda mark: probability[mark.label]):
         if mark.label == outcome.label or probability[mark.label] >= REAL_PROBABILITY:
             colour = _COLOURS[lesions.index(mark.label) % len(_COLOURS)]
             ring = Circle((mark.x, mark.y), _RING_RADIUS * width, fill=False, color=colour)

@@ -1,5 +1,6 @@
 """What a screening says about itself, in screening.json."""
 
+import datetime
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -38,6 +39,9 @@ class ScreeningRecord:
     microns_per_pixel: float | None = None
     scales: dict[str, int] = field(default_factory=dict)
     """How many measured eyes took their scale from each source."""
+    folders: list[str] = field(default_factory=list)
+    """The names of the first few folders screened, unless names are hidden."""
+    date: str = field(default_factory=lambda: datetime.date.today().isoformat())
     version: str = __version__
     format: int = FORMAT
 

@@ -132,7 +132,7 @@ def _referral_lines(summary: ScreeningRecord, out: Path) -> list[str]:
 
 
 def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
-    """Rows as screen.js unpacks them. Both tables are in the same order, so neither is held in memory."""
+    """Rows as worklist.js unpacks them. Both tables are in the same order, so neither is held in memory."""
     labels = labels_of(classes)
     evidence = groupby(read_rows(out / EVIDENCE), itemgetter("path"))
     path, spots = next(evidence, (None, iter(())))
@@ -167,7 +167,7 @@ def _marks(
         rank[index] += 1
         if probabilities[index] >= REAL_PROBABILITY or rank[index] <= _WEAK_MARKS:
             numbers = [float(spot[name]) for name in ("thumbnail_x", "thumbnail_y", "x", "y", "strength")]
-            yield [index, *numbers, spot["atoms"]]
+            yield [index, *numbers]
 
 
 def _script_safe(row: list[Any]) -> Markup:

@@ -20,7 +20,7 @@ from retina.imaging.eye import TIMEOUT_SECONDS, crashed, failed
 from retina.model.file import ModelFile
 from retina.model.referral import DEFAULT_SENSITIVITY, check_sensitivity
 from retina.screening.folder import RECORD, Folder, check_output, open_folder
-from retina.screening.inputs import Entry, find_entries
+from retina.screening.inputs import Entry, find_entries, printable
 from retina.screening.journal import FORMAT
 from retina.screening.measuring import Measurer
 from retina.screening.migration import migrate
@@ -36,6 +36,7 @@ from retina.screening.worker import Answer, ModelFacts, Request, Screener, not_s
 
 # Each worker holds over 200 MB, nearly all of it libraries, and a screening should fit in 1 GB.
 _MOST_JOBS_UNASKED = 4
+_MOST_FOLDERS_NAMED = 5
 
 
 def screen_files(
@@ -98,6 +99,9 @@ def screen_files(
                 synthetic,
                 facts.synthetic,
             )
+            if not keys:
+                named = [printable(path.resolve().name) for path in paths if path.is_dir()]
+                record.folders = named[:_MOST_FOLDERS_NAMED]
             if measurer:
                 record.measured, record.microns_per_pixel = True, measurer.microns_per_pixel
             _write(folder, entries, record, facts, by)

@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+import re
 import shutil
 
 import cv2
@@ -38,7 +39,25 @@ def page(browser):
 
 
 def names(page, section="#worklist"):
-    return page.locator(f"{section} bdi").all_text_contents()
+    return page.locator(f"{section} td bdi").all_text_contents()
+
+
+def page_of(clinic, changes):
+    """The page of a table in which one screened eye stands again for each of `changes`."""
+    clinic.add("a.jpg")
+    clinic.screen()
+    [row] = spreadsheet.read_rows(clinic.out / "results.csv")
+    rows = ((row | change).values() for change in changes)
+    spreadsheet.write_rows(clinic.out / "results.csv", list(row), rows)
+    return write_report(clinic.out).as_uri()
+
+
+@pytest.fixture
+def long_list(clinic):
+    """120 eyes in two folders. Every third has two flags, which make the viewer's side panel scroll."""
+    flags = ["close call; poor picture", "", "close call"]
+    rows = [{"path": f"{'ab'[n // 100]}/{n}.jpg", "review": flags[n % 3]} for n in range(120)]
+    return page_of(clinic, [*rows, {"path": "b/dark.jpg", "status": "ungradable", "reason": "Too dark."}])
 
 
 def test_the_worklist_sorts_filters_and_rings_the_lesion_without_hiding_it(clinic, page):
@@ -55,7 +74,7 @@ def test_the_worklist_sorts_filters_and_rings_the_lesion_without_hiding_it(clini
     assert names(page) == ["b.jpg"]
 
     page.click(".open")
-    assert "spots:3 spots:7" in page.inner_text("#viewer")
+    assert "1 of 1" in page.inner_text("#viewer") and "spots:3" not in page.inner_text("#viewer")
     page.wait_for_function("document.querySelector('#large img').naturalWidth > 0")
 
     def look():
@@ -71,13 +90,8 @@ def test_the_worklist_sorts_filters_and_rings_the_lesion_without_hiding_it(clini
 
 
 def test_fifty_thousand_rows_are_shown_a_page_at_a_time_and_names_stay_text(clinic, page):
-    clinic.add("a.jpg")
-    clinic.screen()
-    [row] = spreadsheet.read_rows(clinic.out / "results.csv")
     paths = [HOSTILE, "</script>", *(f"{number}.jpg" for number in range(49_998))]
-    rows = ((row | {"path": path}).values() for path in paths)
-    spreadsheet.write_rows(clinic.out / "results.csv", list(row), rows)
-    page.goto(write_report(clinic.out).as_uri())
+    page.goto(page_of(clinic, ({"path": path} for path in paths)))
 
     assert names(page)[:2] == paths[:2]
     assert page.locator("img").count() == 50
@@ -85,7 +99,7 @@ def test_fifty_thousand_rows_are_shown_a_page_at_a_time_and_names_stay_text(clin
     assert page.inner_text("#worklist .shown") == "51 to 100 of 50,000"
     page.fill("#worklist .search", "49997")
     assert names(page) == ["49997.jpg"]
-    page.check("#flagged")
+    page.select_option("#label", label="drusen")
     assert names(page) == []
 
 
@@ -121,5 +135,72 @@ def test_the_page_lists_patients_and_leads_to_their_photographs(clinic, page):
     page.keyboard.press("Escape")
     page.click("#people .link")
     assert names(page) == ["10/OS.jpg", "10/OD.jpg"]
-    page.click("#only button")
+    page.select_option("#patient", "")
     assert len(names(page)) == 5
+
+
+@pytest.mark.parametrize("width, height", [(1280, 720), (640, 360), (390, 800)])
+def test_the_viewer_opens_on_the_photograph_and_keeps_the_place(long_list, page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    page.goto(long_list)
+    page.click(".open >> nth=47")
+    playwright.expect(page.locator("#large")).to_be_in_viewport(ratio=0.9)
+    for _ in range(7):
+        page.evaluate("document.activeElement.blur()")
+        page.keyboard.press("ArrowRight")
+    page.reload()
+    assert page.inner_text("#position") == "55 of 120" and "a/54.jpg" in page.inner_text("#facts")
+    page.keyboard.press("Escape")
+    playwright.expect(page.locator("#worklist tr:focus-within")).to_contain_text("a/54.jpg")
+    playwright.expect(page.locator("#worklist tr:focus-within")).to_be_in_viewport()
+    playwright.expect(page.locator("#worklist th").first).to_be_in_viewport()
+
+
+def test_filters_by_folder_and_flag_still_apply_after_going_back(long_list, page):
+    page.goto(long_list)
+    page.select_option("#folder", "b/")
+    page.select_option("#flag", "poor picture")
+    page.goto("about:blank")
+    page.go_back()
+    assert page.input_value("#flag") == "poor picture"
+    assert names(page) == [f"b/{number}.jpg" for number in range(102, 120, 3)]
+
+
+def test_a_search_leads_to_files_that_are_filtered_out_or_unscored(long_list, page):
+    page.goto(long_list)
+    page.select_option("#folder", "a/")
+    page.fill("#worklist .search", "119")
+    page.get_by_text("1 hidden by the filters").click()
+    assert names(page) == ["b/119.jpg"]
+    page.fill("#worklist .search", "dark")
+    assert page.inner_text("#worklist .elsewhere") == "1 among the files not scored"
+
+
+def test_a_print_has_every_row_and_fits_the_paper(long_list, page):
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins
+    page.goto(long_list)
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert len(names(page)) == 120
+    assert page.evaluate("document.documentElement.scrollWidth") <= 700
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert len(names(page)) == 50
+
+
+def test_a_shared_spot_shows_the_stronger_lesion_and_a_label_without_marks_is_explained(clinic, page):
+    page.goto(page_of(clinic, [{"label": "drusen"}]))
+    page.click(".open")
+    assert "Nothing is marked as drusen" in page.inner_text("#viewer")
+    shared = {"probabilities": [0, 0.3, 0.7], "marks": [[2, 0.5, 0.5], [1, 0.5, 0.5]], "thumbnail": ""}
+    drawn = "row => [...picture(row).querySelectorAll('circle')].map(ring => ring.r.baseVal.value)"
+    below, above = page.evaluate(drawn, shared)
+    assert below > above == pytest.approx(0.028)
+
+
+@pytest.mark.parametrize("pseudonymise", [False, True])
+def test_the_page_names_its_day_and_unless_names_are_hidden_its_folder(clinic, page, pseudonymise):
+    clinic.add("a.jpg")
+    clinic.screen(pseudonymise=pseudonymise)
+    page.goto((clinic.out / "report.html").as_uri())
+    assert re.search(r"n \d{4}-\d\d-\d\d: 1 of 1", page.inner_text(".lede"))
+    assert ("photos" in page.inner_text(".lede")) != pseudonymise

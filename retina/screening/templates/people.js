@@ -1,4 +1,4 @@
-// The list of patients and visits, and the switch between it and the worklist. It builds on screen.js.
+// The list of patients and visits, and the switch between it and the worklist.
 
 const byPath = new Map(worklist.rows.map((row) => [row.path, row]));
 
@@ -10,9 +10,9 @@ function groupBy(choice) {
 
 /** Narrow the worklist to one patient, with no other filter to hide any of their photographs. */
 function listPhotographsOf(patient) {
-  for (const control of document.querySelectorAll("#worklist select, #worklist .search")) control.value = "";
-  find("#flagged").checked = false;
-  showOnly(patient);
+  worklist.findOnly("");
+  patientChoice.value = patient;
+  worklist.filter();
 }
 
 function eyeCell(row, label, path) {
@@ -20,7 +20,7 @@ function eyeCell(row, label, path) {
   if (!photograph) return cell("note", label);
   const enlarge = () => {
     listPhotographsOf(row.patient);
-    view(worklist.shown.indexOf(photograph));
+    view(photograph);
   };
   const button = element("button", { className: "open", title: "Enlarge", onclick: enlarge }, picture(photograph));
   return cell("", button, labelOf(photograph));
@@ -38,13 +38,14 @@ new List(
     sortBy: "suspicion",
     value: (row, key) => row[key],
     keep: (row) => !referChoice.value || row.refer === referChoice.value,
+    elsewhere: amongUnscored,
     draw: (row) => element(
       "tr", {},
-      cell("name", element(
-        "button",
-        { className: "link", onclick: () => (listPhotographsOf(row.patient), groupBy("photograph")) },
-        element("bdi", {}, row.patient),
-      ), ...flags(row)),
+      cell(
+        "name",
+        link(element("bdi", {}, row.patient), () => (listPhotographsOf(row.patient), groupBy("photograph"))),
+        ...flags(row),
+      ),
       cell("", row.visit),
       eyeCell(row, row.eyes[0], row.eyes[1]),
       eyeCell(row, row.eyes[2], row.eyes[3]),
@@ -57,6 +58,6 @@ new List(
 );
 
 for (const choice of document.querySelectorAll("#grouping input")) {
-  choice.onchange = () => (showOnly(""), groupBy(choice.value));
+  choice.onchange = () => (listPhotographsOf(""), groupBy(choice.value));
 }
 groupBy("patient");

@@ -1,0 +1,78 @@
+// The list of scored photographs, and that of the files which were not scored.
+
+const MOST_FOLDERS = 300; // with more, only the outermost are offered
+
+const statusChoice = find("#status");
+const unscored = new List(
+  find("#unscored"),
+  embedded("#unscored-rows").map(([path, status, reason]) => ({
+    path, status, reason, searchable: `${path}\n${reason}`.normalize().toLowerCase(),
+  })),
+  {
+    sortBy: "status",
+    // Skipped files come last: they need nothing done, and there can be thousands.
+    value: (row, key) => (key === "status" && row.status === "skipped" ? "z" : row[key]),
+    keep: (row) => !statusChoice.value || row.status === statusChoice.value,
+    draw: (row) => element(
+      "tr", {}, cell("name", element("bdi", {}, row.path)), cell("", row.status), cell("", row.reason),
+    ),
+  },
+);
+
+const figures = (row) =>
+  isMeasured ? [area(row.exudate_mm2), row.oedema_grade, area(row.drusen_mm2)] : row.probabilities.map(percent);
+
+function amongUnscored(text) {
+  const count = unscored.matching(text).length;
+  const go = () => (unscored.findOnly(text), unscored.section.scrollIntoView());
+  return count ? [link(`${whole(count)} among the files not scored`, go)] : [];
+}
+
+const [labelChoice, referFilter, flagChoice, folderChoice, patientChoice] =
+  ["#label", "#refer", "#flag", "#folder", "#patient"].map((selector) => find(selector));
+const worklist = new List(
+  find("#worklist"),
+  embedded("#scored-rows").map(([path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks, cells, patient, visit, refer]) => ({
+    ...Object.fromEntries(measurements.map((name, index) => [name, cells[index]])),
+    path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks, patient, visit, refer,
+    suspicion: suspicionOf(label, 1 - probabilities[normal ?? label], other),
+    searchable: `${path}\n${patient}`.normalize().toLowerCase(),
+  })),
+  {
+    sortBy: "suspicion",
+    value: (row, key) => (key === "label" ? labels[row.label] : row[key] ?? row.probabilities[key]),
+    keep: (row) =>
+      (labelChoice.value === "" || row.label === Number(labelChoice.value)) &&
+      (!referFilter.value || row.refer === referFilter.value) &&
+      (!flagChoice.value || (flagChoice.value === "any" ? row.review : flagNames(row).includes(flagChoice.value))) &&
+      row.path.startsWith(folderChoice.value) &&
+      (!patientChoice.value || row.patient === patientChoice.value),
+    elsewhere: amongUnscored,
+    draw: (row) => element(
+      "tr", {},
+      cell("", element("button", { className: "open", title: "Enlarge", onclick: () => view(row) }, picture(row))),
+      cell("name", element("bdi", {}, row.path), notes(row)),
+      cell("", labelOf(row)),
+      cell("", row.refer),
+      cell("num", element("b", {}, isOther(row.label) ? "macula" : percent(row.suspicion))),
+      ...figures(row).map((text) => cell("num", text)),
+      cell("", ...flags(row)),
+    ),
+  },
+);
+
+/** A choice with nothing to choose between is not shown. */
+function offer(choice, values) {
+  const options = document.createDocumentFragment();
+  for (const value of [...values].sort(new Intl.Collator(undefined, { numeric: true }).compare)) {
+    options.append(new Option(value, value));
+  }
+  choice.hidden = !options.childElementCount;
+  choice.append(options);
+}
+
+const foldersOf = (path) => [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index + 1));
+const folders = [...new Set(worklist.rows.flatMap((row) => foldersOf(row.path)))];
+offer(folderChoice, folders.filter((folder) => folders.length <= MOST_FOLDERS || foldersOf(folder).length === 1));
+offer(flagChoice, new Set(worklist.rows.flatMap(flagNames)));
+offer(patientChoice, new Set(worklist.rows.map((row) => row.patient).filter(Boolean)));

@@ -98,7 +98,7 @@ def cut_field(
 
     # Only the part inside the frame is resampled, into the whole pixels nearest to where it belongs.
     start, stop = np.maximum(corner, 0).astype(int), np.minimum(corner + extent, shape).astype(int)
-    block = 2 ** max(0, int(np.log2(extent.min() / size)))
+    block = 2 ** max(0, int(np.log2(min(extent.min() / size, (stop - start).min()))))
     stop -= (stop - start) % block  # so that every halving pairs whole pixels
     left, top = np.minimum(np.rint((start - corner) * scale), size - 1).astype(int)
     width, height = np.maximum(np.rint((stop - corner) * scale) - (left, top), 1).astype(int)

@@ -28,5 +28,3 @@ class Assessment:
     """Strongest first. Empty for a method that cannot point at places."""
     both_lesions: bool = False
     """There is evidence of exudates and of drusen. Always False from a model that was not taught to tell."""
-    unfamiliar: bool = False
-    """No model sets this."""

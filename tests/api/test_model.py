@@ -24,7 +24,7 @@ def test_predict_gives_what_screening_gives(model, files, tmp_path):
     (tmp_path / "cut.jpg").write_bytes(files[0].read_bytes()[:3000])
     screened = retina.screen(tmp_path, quiet=True)
     predicted = model.predict(tmp_path / name for name in screened["path"])
-    assert list(predicted) == [*screened, "thumbnail"]
+    assert list(predicted.drop(columns="thumbnail")) == list(screened)
     assert predicted["copy_of"].dropna().item() == str(tmp_path / files[0].name)
     same = screened.columns.drop(["path", "copy_of"])
     pd.testing.assert_frame_equal(predicted[same], screened[same], check_dtype=False, atol=1e-5)

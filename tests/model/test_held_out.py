@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from retina.imaging.eye import Framing
 from retina.model.baselines.settings import WholeImageSettings
 from retina.model.classifier.fitting import fit_classifier
 from retina.model.classifier.settings import ClassifierSettings
@@ -20,7 +21,7 @@ def training_of(labels, groups):
 
 def saved_and_loaded(vectors, training, **settings):
     state = fit_classifier(vectors, training, ClassifierSettings(**settings))
-    model = Model(WholeImageSettings(method="blind"), state, CLASSES, 512, TrainingSummary())
+    model = Model(WholeImageSettings(method="blind"), state, CLASSES, Framing(), TrainingSummary())
     return read_model(model.to_bytes(), "model")
 
 

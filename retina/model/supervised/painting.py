@@ -77,7 +77,7 @@ def with_plaque(field: Field, grafts: Sequence[State], rng: np.random.Generator)
 
 def with_drusen(field: Field, rng: np.random.Generator) -> Field:
     """From small hard drusen to large soft ones that run together, at the macula or all round it."""
-    radius = _log_uniform(0.003, 0.015, rng)
+    radius = _log_uniform(0.003, 0.024, rng)
     spread = _log_uniform(0.04, 0.18, rng) + radius
     covered = _log_uniform(0.02, 0.5, rng)
     count = int(np.clip(covered * (2 * spread / radius) ** 2, 10, 400))
@@ -91,7 +91,7 @@ def with_drusen(field: Field, rng: np.random.Generator) -> Field:
     layer *= 1 + 0.25 * clouds(layer.shape, int(1 / radius), rng)
     softness = max(rng.uniform(0.2, 0.55) * radius, _SHARPEST_DRUSE)
     layer = cv2.GaussianBlur(layer, (0, 0), softness * side)
-    colour = _log_uniform(0.17, 0.5, rng) * np.array([rng.uniform(0.4, 0.9), 1, rng.uniform(0, 0.8)])
+    colour = _log_uniform(0.17, 0.6, rng) * np.array([rng.uniform(0.4, 0.9), 1, rng.uniform(0, 0.8)])
     return _stained(field, cv2.merge([layer * gain for gain in colour.tolist()]), _MIDDLE)
 
 

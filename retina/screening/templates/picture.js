@@ -11,10 +11,13 @@ function rings(row) {
     const around = made.filter((ring) => Math.hypot(ring.x - x, ring.y - y) < ring.r);
     let ring = around.find((other) => other.index === index);
     if (!ring) {
-      let r = Math.max(RING_RADIUS, ...around.map((other) => other.r + RING_RADIUS / 3));
+      let r = RING_RADIUS;
       const distances = row.marks.map((other) => Math.hypot(other[1] - x, other[2] - y));
       for (const distance of distances.sort((a, b) => a - b)) {
         if (Math.abs(distance - r) < RING_RADIUS / 2) r = distance + RING_RADIUS / 2;
+      }
+      for (const other of around) {
+        if (Math.hypot(other.x - x, other.y - y, other.r - r) < RING_RADIUS / 3) r = other.r + RING_RADIUS / 3;
       }
       const weak = row.probabilities[index] < realProbability;
       const circle = shape("circle", { cx: x, cy: y, r, stroke: colour(index), class: weak ? "weak" : "" });

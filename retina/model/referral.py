@@ -115,7 +115,7 @@ def referral_rule(
         f"It spared {specificity:.0%} of the normal eyes of {len(healthy[source]):,} such "
         f"patients{_from(source)} (95% interval {low:.0%} to {high:.0%}).",
         _about_both_eyes(healthy[source], threshold),
-        "Your camera and patients may give other figures: `retina evaluate` measures them on your labels.",
+        "Your camera and patients may give other figures: retina evaluate measures them on your labels.",
     ]
     return ReferralRule(
         sensitivity, normal, " ".join(basis), _too_few(cases, sensitivity), threshold, specificity, low, high

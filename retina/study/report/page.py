@@ -64,7 +64,10 @@ def _write_tables(folder: Path, view: StudyView, tables: list[Table]) -> None:
     write_text(folder / "tables.md", "\n".join([title, *(table.markdown() for table in tables)]))
     write_text(folder / "tables.tex", _LATEX_PREAMBLE + "\n".join(table.latex() for table in tables))
     metrics = view.statistics.metrics
-    numbers = [list(metrics.columns), *metrics.astype(object).where(metrics.notna(), "undefined").to_numpy().tolist()]
+    numbers = [
+        list(metrics.columns),
+        *metrics.astype(object).where(metrics.notna(), "undefined").to_numpy().tolist(),
+    ]
     sheets = {table.name: table.sheet() for table in tables}
     sheets["metrics"] = [*numbers, [], *([caveat] for caveat in view.caveats)]
     spreadsheet.write_sheets(folder / "tables.xlsx", sheets)

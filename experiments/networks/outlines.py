@@ -2,11 +2,12 @@
 
 It first learns from IDRiD's published masks, from normal eyes of every camera, and from painted drusen. It
 then outlines the eyes that have only a label, and learns from those model-labelled outlines too, and from
-the places in normal eyes where it went wrong. A few masks are kept out until the last round, and the
-thresholds that suit them are printed.
+the places in normal eyes where it went wrong. A fifth of the masks are kept out until the last round, and
+the thresholds that suit them are printed.
 """
 
 import argparse
+import copy
 from pathlib import Path
 
 import cv2
@@ -18,7 +19,7 @@ from sklearn.metrics import precision_recall_curve
 from torch import nn
 from torch.nn import functional
 
-from experiments.networks.landmarks import listed_images
+from experiments.networks.landmarks_lists import listed_images
 from experiments.networks.outlines_scenes import (
     CROP,
     DRUSE,
@@ -38,7 +39,7 @@ from retina.lesions.view import USUAL_SIDE
 from retina.model.store import load_model
 
 BATCH = 16
-ROUNDS = ((3000, 0.02), (6000, 0.014), (10000, 0.01))  # steps, and the peak learning rate
+ROUNDS = ((3000, 0.02), (6000, 0.014), (1400, 0.005))  # steps, and the peak learning rate
 DICE_WEIGHTS = (1, 0.5, 0.6, 0.4)
 RED = (HAEMORRHAGE, MICROANEURYSM)
 MASK_COLUMNS = {EXUDATE: "mask", HAEMORRHAGE: "haemorrhages_mask", MICROANEURYSM: "microaneurysms_mask"}
@@ -105,11 +106,8 @@ def read_training_eyes(data):
 
     model = load_model()
     rows = listed_images(data)
-    barred = rows["patient"].isin(rows.loc[rows["set_aside"], "patient"].dropna())
-    barred |= rows["set_aside"] | (rows["mask_split"] == "test")
-    barred |= rows["group"].isin(["heimed", "vietai", "stare", "widefield"])
     groups = {}
-    for row in rows[~barred].itertuples():
+    for row in rows[rows["for_training"]].itertuples():
         if group_of(row) is None:
             continue
         group, unknown = group_of(row)
@@ -142,8 +140,8 @@ def predict(network, eye):
     size = (USUAL_SIDE, USUAL_SIDE) if eye.is_coarse else eye.rgba.shape[1::-1]
     rgba = cv2.resize(eye.rgba, size, interpolation=cv2.INTER_CUBIC)
     mask = (rgba[..., 3] > 200).view(np.uint8)
-    shown = planes(rgba[..., :3], mask, cv2.resize(eye.backdrop.maps, size), eye.backdrop.contrast)
-    shown = functional.pad(torch.from_numpy(shown)[None], (0, -size[0] % 16, 0, -size[1] % 16))
+    maps = (cv2.resize(coarse, size) for coarse in cv2.split(eye.backdrop.maps))
+    shown = torch.from_numpy(planes(rgba, mask, maps, eye.backdrop.contrast))[None]
     with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
         scores = network.eval()(shown.contiguous(memory_format=torch.channels_last))
     cells = scores[0].float().sigmoid().permute(1, 2, 0).numpy()
@@ -275,15 +273,21 @@ def run_round(network, groups, number):
         for group, kind in (("exudates", EXUDATE), ("drusen", DRUSE)):
             for eye in groups[group]:
                 label(network, eye, kind)
-        for eye in dict.fromkeys(groups["normal"] + groups["look-alikes"]):
-            find_mistakes(network, eye)
+        for index, eye in enumerate(dict.fromkeys(groups["normal"] + groups["look-alikes"])):
+            if not (is_last and eye.is_coarse and index % 5):  # for the short last round, a sample will do
+                find_mistakes(network, eye)
     train(network, Scenes(groups["masks"], np.random.default_rng(number)), groups, *ROUNDS[number])
     if kept_out:
         report(network, kept_out)
 
 
 def export(network, path):
-    example = (torch.zeros(1, 4, 64, 64),)
+    """With the first layer rearranged for the folded planes that `score_pixels` gives it."""
+    network = copy.deepcopy(network)
+    kernel, first = network.fine[0][0].weight.data, nn.Conv2d(8, 16, (2, 4), (1, 2), (0, 1), bias=False)
+    first.weight.data = torch.cat([kernel[:, :, ::2], kernel[:, :, 1::2]], dim=1).contiguous()
+    network.fine[0][0] = first
+    example = (torch.zeros(1, 8, 33, 64),)
     sides = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in ("planes", "scores")}
     names = {"input_names": ["planes"], "output_names": ["scores"]}
     torch.onnx.export(

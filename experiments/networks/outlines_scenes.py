@@ -110,7 +110,7 @@ class Scenes:
         maps = cut(eye.backdrop.maps, border=cv2.BORDER_REPLICATE)
         if rng.random() < 0.15:
             maps[..., 3] = 0  # the disc is not always found
-        shown = planes(self._photograph(rgb, eye), mask, maps, contrast * rng.lognormal(0, 0.2))
+        shown = planes(self._photograph(rgb, eye), mask, cv2.split(maps), contrast * rng.lognormal(0, 0.2))
         colours = np.diag(rng.lognormal(0, [0.3, 0.05, 0.4])) + rng.normal(0, 0.06, (3, 3))
         colours[2, 1] += rng.uniform(0, 0.6) * (rng.random() < 0.3)  # some cameras' blue is mostly green
         shown[:3] = (colours.astype(np.float32) @ shown[:3].reshape(3, -1)).reshape(3, CROP, CROP)

@@ -1,12 +1,13 @@
 """The lines to lay over a photograph: outlines, landmarks and the ETDRS grid."""
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from retina.imaging.field import Field
-from retina.lesions.columns import KINDS
+from retina.lesions.columns import KINDS, Kind
 from retina.lesions.measure import DISC_DIAMETER, Measured
 from retina.lesions.scale import span_of
 
@@ -24,13 +25,14 @@ class Layer(NamedTuple):
 
 def layers(measured: Measured) -> list[Layer]:
     """Those that have something in them, the lowest first."""
+    field, present = measured.field, {outline.kind for outline in measured.outlines}
+    grid = measured.grid.lines() if measured.grid else []
     drawn = [
-        Layer("ETDRS grid", "#ffffff", 0.45, measured.grid.lines() if measured.grid else []),
-        Layer("fovea and disc", "#ffffff", 0.9, _landmarks(measured.field)),
-        *(Layer(kind.plural, kind.colour, 1, _around(measured.codes == kind.code)) for kind in KINDS),
+        Layer("ETDRS grid", "#ffffff", 0.45, list(map(field.to_original, grid))),
+        Layer("fovea and disc", "#ffffff", 0.9, list(map(field.to_original, _landmarks(field)))),
+        *(Layer(kind.plural, kind.colour, 1, _around(measured, kind)) for kind in KINDS if kind in present),
     ]
-    to_original = measured.field.to_original
-    return [layer._replace(lines=list(map(to_original, layer.lines))) for layer in drawn if layer.lines]
+    return [layer for layer in drawn if layer.lines]
 
 
 def as_svg(drawn: list[Layer], field: Field) -> bytes:
@@ -48,14 +50,15 @@ def as_svg(drawn: list[Layer], field: Field) -> bytes:
     ).encode()
 
 
-def _around(marked: np.ndarray) -> list[np.ndarray]:
+def _around(measured: Measured, kind: Kind) -> list[np.ndarray]:
     """Closed lines one pixel clear of the lesions, so that they leave even the smallest in sight."""
-    if not marked.any():
-        return []
+    marked = measured.codes == kind.code
     widened = cv2.dilate(marked.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3)))
     contours, _ = cv2.findContours(widened, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    size = np.array(marked.shape[::-1])
-    return [(np.concatenate([contour[:, 0], contour[0]]) + 0.5) / size for contour in contours]
+    closed = np.concatenate([part for contour in contours for part in (contour, contour[:1])])[:, 0]
+    points = measured.field.to_original((closed + 0.5) / measured.size)
+    ends = accumulate((len(contour) + 1 for contour in contours), initial=0)
+    return [points[start:stop] for start, stop in pairwise(ends)]
 
 
 def _landmarks(field: Field) -> list[np.ndarray]:

@@ -1,11 +1,13 @@
 """Outlines as a mask of the whole photograph, and how they compare with a grader's mask."""
 
-import io
+import struct
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import imagecodecs
 import numpy as np
 from PIL import Image
 
@@ -35,37 +37,27 @@ class Overlap(NamedTuple):
 
 def draw_mask(measured: Measured, size: tuple[int, int] | None = None) -> np.ndarray:
     """Each lesion's code, in a uint8 picture of the upright original, by default at its own `size`."""
-    field, codes = measured.field, measured.codes
-    size = size or field.original_size
+    size = size or measured.field.original_size
     mask = np.zeros(size[::-1], np.uint8)
-    if not measured.outlines:
-        return mask
-    step = np.divide(field.original_size, size)
-    columns, rows = (
-        np.floor(((np.arange(count) + 0.5) * pixel - start) / extent * side).astype(int)
-        for count, pixel, start, extent, side in zip(
-            size, step, field.box[:2], field.box[2:], measured.size, strict=True
-        )
-    )
-    across, down = (
-        np.isin(columns, np.arange(codes.shape[1])),
-        np.isin(rows, np.flatnonzero(codes.any(axis=1))),
-    )
-    first = int(across.argmax())
-    mask[down, first : first + across.sum()] = codes.take(columns[across], axis=1)[rows[down]]
-    # In a coarse picture a small lesion can fall between pixels.
-    middles = np.array([outline.pixels[len(outline.pixels) // 2] for outline in measured.outlines])
-    places = (field.to_original((middles + 0.5) / measured.size) / step).astype(int)
-    x, y = np.clip(places, 0, np.subtract(size, 1)).T
-    mask[y, x] = codes[middles[:, 1], middles[:, 0]]
+    _paint(mask, measured)
     return mask
 
 
-def as_png(mask: np.ndarray) -> bytes:
-    picture, file = Image.fromarray(mask), io.BytesIO()
-    picture.putpalette(_PALETTE)
-    picture.save(file, "PNG", bits=8, compress_type=3)  # run lengths: the quickest and the smallest here
-    return file.getvalue()
+def as_png(measured: Measured) -> bytes:
+    """The mask as a palette PNG. Pillow would take twice as long as decoding the photograph did."""
+    width, height = measured.field.original_size
+    rows = np.zeros((height, 1 + width), np.uint8)  # each starts with a 0, for no filter
+    _paint(rows[:, 1:], measured)
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0),  # 8 bits a pixel, with a palette
+        b"PLTE" + _PALETTE,
+        b"IDAT" + imagecodecs.zlibng_encode(rows, level=2),  # type: ignore[arg-type]  # any buffer will do
+        b"IEND",
+    ]
+    framed = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def read_marks(file: Path, named: Sequence[Kind]) -> dict[tuple[Kind, ...], np.ndarray]:
@@ -105,17 +97,47 @@ def compare(measured: Measured, marks: dict[tuple[Kind, ...], np.ndarray]) -> It
     pixel = float((step / field.box[2:]).prod())
     square_mm2 = float(measured.scale.millimetres.prod()) if measured.scale else np.nan
     for kinds, marked in marks.items():
-        if set(kinds) <= set(measured.kinds):
-            outlined = np.logical_or.reduce([mask == kind.code for kind in kinds])
-            shares = [pixel * np.count_nonzero(part) for part in (marked, outlined, marked & outlined)]
-            yield Overlap(
-                " or ".join(kind.plural for kind in kinds),
-                shares[0] * square_mm2,
-                shares[1] * square_mm2,
-                *(shares[0], shares[1], shares[2]),
-                *_touched(marked, outlined),
-                *_touched(outlined, marked),
-            )
+        outlined = np.logical_or.reduce([mask == kind.code for kind in kinds])
+        shares = [pixel * np.count_nonzero(part) for part in (marked, outlined, marked & outlined)]
+        yield Overlap(
+            " or ".join(kind.plural for kind in kinds),
+            shares[0] * square_mm2,
+            shares[1] * square_mm2,
+            *(shares[0], shares[1], shares[2]),
+            *_touched(marked, outlined),
+            *_touched(outlined, marked),
+        )
+
+
+def _paint(mask: np.ndarray, measured: Measured) -> None:
+    """Every pixel takes the code of the view's pixel under its centre."""
+    if not measured.outlines:
+        return
+    field, codes, size = measured.field, measured.codes, mask.shape[::-1]
+    step = np.divide(field.original_size, size)
+    x, y = ((np.arange(count) + 0.5) * pixel for count, pixel in zip(size, step, strict=True))
+    left, top, width, height = field.box
+    # Where each column and each row of the view starts in the mask.
+    columns = np.searchsorted(x, np.linspace(left, left + width, codes.shape[1] + 1))
+    rows = np.searchsorted(y, np.linspace(top, top + height, len(codes) + 1)).tolist()
+    found = np.flatnonzero(codes > 0)
+    marked_rows, marked_columns = np.divmod(found, codes.shape[1])
+    # Lesions are few, so only their rows are stretched, and those only as far as they are marked.
+    firsts = np.flatnonzero(np.diff(marked_rows, prepend=-1))
+    starts, stops = (
+        marked_columns[firsts].tolist(),
+        (np.maximum.reduceat(marked_columns, firsts) + 1).tolist(),
+    )
+    widths = np.diff(columns)
+    for row, start, stop in zip(marked_rows[firsts].tolist(), starts, stops, strict=True):
+        stretched = codes[row, start:stop].repeat(widths[start:stop])
+        mask[rows[row] : rows[row + 1], columns[start] : columns[stop]] = stretched
+
+    # In a coarse picture a small lesion can fall between pixels.
+    middles = np.array([outline.pixels[len(outline.pixels) // 2] for outline in measured.outlines])
+    places = (field.to_original((middles + 0.5) / measured.size) / step).astype(int)
+    across, down = np.clip(places, 0, np.subtract(size, 1)).T
+    mask[down, across] = codes[middles[:, 1], middles[:, 0]]
 
 
 def _touched(blobs: np.ndarray, other: np.ndarray) -> tuple[int, int]:

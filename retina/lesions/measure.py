@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from retina.imaging.field import Field
 from retina.imaging.load import Source, load_field
 from retina.lesions.columns import DRUSE, EXUDATE, KINDS, SUBFIELDS, Kind, Lesion, amount_columns
+from retina.lesions.drusen import size_class, widest_druse
 from retina.lesions.grid import OUTSIDE, Grid, lay_grid
 from retina.lesions.network import score_pixels
 from retina.lesions.outlines import Outline, find_outlines, kinds_named
@@ -19,9 +19,8 @@ from retina.model.classes import normal_class
 
 Cells = dict[str, float | str | None]
 
+_BRIGHT = (EXUDATE, DRUSE)
 DISC_DIAMETER = 0.41  # of the distance from disc to fovea, in IDRiD's published outlines
-_INTERMEDIATE_UM, _LARGE_UM = 63, 125  # where AREDS's size classes begin
-_PIXELS_ACROSS = 3  # a druse needs as many for its size to be told
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +31,7 @@ class Measured:
     size: tuple[int, int]  # the (columns, rows) of the view that they were drawn on
     resolution: float  # as in View
     scale: Scale | None
+    druse_width: float = 0.0  # of the widest, in the view's pixels
 
     @cached_property
     def grid(self) -> Grid | None:
@@ -114,18 +114,13 @@ class Measured:
         return {"nearest_exudate_mm": nearest, "oedema_grade": grade}
 
     def _largest_druse(self) -> Cells:
-        drusen = [outline for outline in self.outlines if outline.kind == DRUSE]
-        if not drusen:
+        if DRUSE.code not in self._codes:
             return {"largest_druse_class": "none"}
         if self.scale is None:
             return {}
-        widest = 0.0
-        for druse in sorted(drusen, key=lambda outline: -len(outline.pixels)):
-            if np.pi * widest**2 / 4 < len(druse.pixels):  # or else it cannot be wider
-                widest = max(widest, _width(druse.pixels))
-        microns = 1000 * widest * self._pixel_mm2**0.5
-        size_class = druse_class(microns, 1000 * float(self.scale.millimetres.max()) / self.resolution)
-        return {"largest_druse_um": round(microns), "largest_druse_class": size_class} if size_class else {}
+        microns = round(1000 * self.druse_width * self._pixel_mm2**0.5)
+        found = size_class(microns, 1000 * float(self.scale.millimetres.max()) / self.resolution)
+        return {"largest_druse_um": microns, "largest_druse_class": found} if found else {}
 
     def _area(self, pixels: int) -> float | None:
         return round(pixels * self._pixel_mm2, 5) if self.scale or not pixels else None
@@ -179,31 +174,15 @@ def measure_eye(
 ) -> Measured:
     """Outline a photograph, given its field and its final label.
 
-    An eye called normal is not searched, so nothing is known of its haemorrhages and microaneurysms.
+    An eye called normal is not searched. Haemorrhages and microaneurysms are unknown unless they are plain.
     """
     if field.scaling != "anatomy":  # the edge is no ruler, and a clipped field may have been stretched
         field = load_field(source, scaling="anatomy")
     scale = find_scale(field, microns_per_pixel)
     if label == normal_class(classes):
-        return Measured(field, (EXUDATE, DRUSE), [], (1, 1), field.diameter, scale)
+        return Measured(field, _BRIGHT, [], (1, 1), field.diameter, scale)
     view = draw_view(field, source)
     outlines = find_outlines(score_pixels(field, view), view.mask, kinds_named(label, classes), both_lesions)
-    return Measured(field, KINDS, outlines, (view.mask.shape[1], len(view.mask)), view.resolution, scale)
-
-
-def druse_class(width_um: float, pixel_um: float) -> str | None:
-    """AREDS's size class, or None if pixels of that size cannot tell."""
-    if pixel_um <= _INTERMEDIATE_UM / _PIXELS_ACROSS:
-        return "small" if width_um < _INTERMEDIATE_UM else "intermediate" if width_um < _LARGE_UM else "large"
-    is_plainly_large = pixel_um <= _LARGE_UM / _PIXELS_ACROSS and width_um >= _LARGE_UM + pixel_um
-    return "large" if is_plainly_large else None
-
-
-def _width(pixels: np.ndarray) -> float:
-    """In pixels, the shortest way across, as AREDS has it: a chain of small drusen is not a large one."""
-    x, y = (pixels - pixels.min(axis=0) + 1).T
-    shape = np.zeros((y.max() + 2, x.max() + 2), np.uint8)
-    shape[y, x] = 1
-    inscribed = 2 * float(cv2.distanceTransform(shape, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).max())
-    # That moves in whole pixels. For a round druse, the area gives a finer answer.
-    return min(inscribed + 0.5, 2 * (len(pixels) / np.pi) ** 0.5)
+    size = (view.mask.shape[1], len(view.mask))
+    kinds = _BRIGHT if all(outline.kind in _BRIGHT for outline in outlines) else KINDS
+    return Measured(field, kinds, outlines, size, view.resolution, scale, widest_druse(outlines, view.rgb))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -11,13 +12,14 @@ from retina.model.classes import normal_class, other_label
 
 # An outline runs where the probability passes the first number, and is kept if its peak passes the second.
 _THRESHOLDS = {
-    EXUDATE: (0.5, 0.8),
+    EXUDATE: (0.3, 0.7),
     DRUSE: (0.5, 0.7),
-    HAEMORRHAGE: (0.5, 0.9),
-    MICROANEURYSM: (0.5, 0.8),
+    HAEMORRHAGE: (0.3, 0.85),
+    MICROANEURYSM: (0.45, 0.85),
 }
 _LEAST_PIXELS = 3
-_PLAIN, _PLAIN_OUTLINES = 0.97, 5  # so many outlines, so sure, show a kind that the label does not name
+# A kind that the label does not name needs so many outlines that are so sure, and such a share of them all.
+_PLAIN_OUTLINES, _PLAIN, _PLAIN_SHARE = 4, 0.995, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +45,7 @@ def find_outlines(
     free = mask.copy()
     for outline in bright:
         free[outline.pixels[:, 1], outline.pixels[:, 0]] = 0
-    dark = [blob.outline(blob.likeliest) for blob in _blobs(scores, free, (HAEMORRHAGE, MICROANEURYSM))]
-    return bright + [outline for outline in dark if _is_sure(outline)]
+    return bright + _dark(scores, free)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,8 @@ class _Blob:
 def _bright(scores: np.ndarray, mask: np.ndarray, named: Sequence[Kind], both_lesions: bool) -> list[Outline]:
     blobs = _blobs(scores, mask, (EXUDATE, DRUSE))
     plain = [blob.likeliest for blob in blobs if blob.peaks[blob.likeliest] >= _PLAIN]
-    present = {kind for kind in (EXUDATE, DRUSE) if both_lesions or plain.count(kind) >= _PLAIN_OUTLINES}
+    enough = max(_PLAIN_OUTLINES, _PLAIN_SHARE * len(plain))
+    present = {kind for kind in (EXUDATE, DRUSE) if both_lesions or plain.count(kind) >= enough}
     outlines = []
     for blob in blobs:
         if blob.likeliest in named or blob.likeliest in present:
@@ -75,6 +77,15 @@ def _bright(scores: np.ndarray, mask: np.ndarray, named: Sequence[Kind], both_le
     # The label is evidence too, so the best of the doubtful outlines then counts.
     doubtful = [blob.outline(kind) for blob in blobs for kind in named if blob.likeliest == kind]
     return sure + sorted(doubtful, key=lambda outline: -outline.confidence)[:1]
+
+
+def _dark(scores: np.ndarray, mask: np.ndarray) -> list[Outline]:
+    """None unless retinopathy is plain: dust and pigment pass for a red lesion or two in normal eyes."""
+    outlines = [blob.outline(blob.likeliest) for blob in _blobs(scores, mask, (HAEMORRHAGE, MICROANEURYSM))]
+    plain = [outline.kind for outline in outlines if outline.confidence >= _PLAIN]
+    if len(plain) < _PLAIN_OUTLINES or HAEMORRHAGE not in plain:
+        return []
+    return [outline for outline in outlines if _is_sure(outline)]
 
 
 def _is_sure(outline: Outline) -> bool:
@@ -100,7 +111,8 @@ def _blobs(scores: np.ndarray, mask: np.ndarray, kinds: Sequence[Kind]) -> list[
     chances = (1 + np.tanh(odds / 2)) / 2
     likeliest = np.add.reduceat(chances, starts).argmax(axis=1).tolist()
     peaks = np.maximum.reduceat(chances, starts).tolist()
-    regions = np.split(np.column_stack([columns, rows]), starts[1:])
+    places = np.column_stack([columns, rows])
+    regions = [places[start:stop] for start, stop in pairwise([*starts.tolist(), len(places)])]
     return [
         _Blob(pixels, kinds[best], dict(zip(kinds, peak, strict=True)))
         for pixels, best, peak in zip(regions, likeliest, peaks, strict=True)

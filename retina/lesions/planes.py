@@ -1,11 +1,13 @@
 """What the outlining network is shown, in use and in training alike."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset keeps the noise in shadows down
+_STRIDE = 16  # of the network's coarsest layer
 _CELLS = 64  # along each side of the coarse maps
 _VESSEL_SCALE = 256  # the side at which the vessels' contrast is measured
 _LEAST_CONTRAST = 0.004  # so that a featureless picture is not amplified into a pattern
@@ -16,9 +18,7 @@ _DISC_REACH = 0.09  # of the side: a little more than the optic disc's radius
 class Backdrop:
     """What changes slowly across a square picture of the retina."""
 
-    maps: (
-        np.ndarray
-    )  # (cells, cells, 4) float32: the log of the red, green and blue ground; nearness to the disc
+    maps: np.ndarray  # (cells, cells, 4) float32: the log of each colour's ground, and nearness to the disc
     contrast: float  # of the vessels, in the log of green. Hazy eyes and flat cameras have little
 
 
@@ -35,19 +35,22 @@ def find_backdrop(rgb: np.ndarray, mask: np.ndarray, disc: np.ndarray | None) ->
     return Backdrop(np.dstack([_ground(small, lit), nearness]), _vessel_contrast(small, lit))
 
 
-def planes(rgb: np.ndarray, mask: np.ndarray, maps: np.ndarray, contrast: float) -> np.ndarray:
-    """(4, rows, columns) float32, from a backdrop's maps at the size of `rgb`.
+def planes(rgb: np.ndarray, mask: np.ndarray, maps: Iterable[np.ndarray], contrast: float) -> np.ndarray:
+    """(4, rows, columns) float32, padded for the network, from a backdrop's four maps at the size of `rgb`.
 
     Three planes hold each colour against its ground, in units that follow the vessels' contrast, so they
     change little with the exposure or the camera. The fourth rises at the disc and is -1 outside the mask.
     """
-    result = np.zeros((4, *mask.shape), np.float32)
+    rows, columns = mask.shape
+    result = np.zeros((4, rows + -rows % _STRIDE, columns + -columns % _STRIDE), np.float32)
     result[3] = -1
-    *grounds, nearness = cv2.split(maps)
-    for plane, colour, ground in zip(result, cv2.split(rgb), grounds, strict=False):
-        cv2.subtract(cv2.LUT(colour, _LOG), ground, plane, mask)
-        plane *= 0.1 / contrast
-    cv2.copyTo(nearness, mask, result[3])
+    for index, backdrop in enumerate(maps):
+        plane = result[index, :rows, :columns]
+        if index < 3:
+            cv2.subtract(cv2.LUT(cv2.extractChannel(rgb, index), _LOG), backdrop, plane, mask)
+            result[index] *= 0.1 / contrast
+        else:
+            cv2.copyTo(backdrop, mask, plane)
     return result
 
 

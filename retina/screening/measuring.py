@@ -64,12 +64,12 @@ class Measurer:
 
     def measure(self, eye: Eye, outcome: Outcome, classes: Sequence[str], pictures: bool) -> Measurement:
         from retina.lesions.drawing import as_svg, layers
-        from retina.lesions.masks import as_png, draw_mask
+        from retina.lesions.masks import as_png
 
         measured = self.outline(eye, outcome, classes)
         measurement = Measurement(measured.cells(), measured.lesions())
         if not pictures or eye.field is None:
             return measurement
         with plain_memory_errors():
-            mask = as_png(draw_mask(measured)) if measured.outlines else b""
+            mask = as_png(measured) if measured.outlines else b""
         return measurement._replace(mask=mask, overlay=as_svg(layers(measured), eye.field))

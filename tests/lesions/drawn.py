@@ -5,6 +5,7 @@ import numpy as np
 from retina.imaging.anatomy.landmarks import Anatomy
 from retina.imaging.field import Field
 from retina.lesions.columns import KINDS
+from retina.lesions.drusen import widest_druse
 from retina.lesions.measure import Measured
 from retina.lesions.outlines import Outline
 from retina.lesions.scale import find_scale
@@ -29,4 +30,9 @@ def spot(kind, right_mm, down_mm, diameter_mm):
 
 def measured(*outlines, eye=None, resolution=SIDE):
     eye = eye or field()
-    return Measured(eye, KINDS, outlines, (SIDE, SIDE), resolution, find_scale(eye))
+    rgb = np.full((SIDE, SIDE, 3), 100, np.uint8)
+    for outline in outlines:
+        rgb[outline.pixels[:, 1], outline.pixels[:, 0]] = 130
+    return Measured(
+        eye, KINDS, outlines, (SIDE, SIDE), resolution, find_scale(eye), widest_druse(outlines, rgb)
+    )

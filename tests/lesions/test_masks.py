@@ -16,9 +16,7 @@ def disc(x, y, radius):
 
 
 def test_the_mask_has_the_originals_geometry_and_the_documented_codes():
-    picture = Image.open(
-        io.BytesIO(as_png(draw_mask(measured(spot(EXUDATE, 2, -4, 1), spot(DRUSE, -5, 1, 0.6)))))
-    )
+    picture = Image.open(io.BytesIO(as_png(measured(spot(EXUDATE, 2, -4, 1), spot(DRUSE, -5, 1, 0.6)))))
     assert (picture.mode, picture.size) == ("P", (1400, 1000))
     for code, truth in ((1, disc(900, 100, 50)), (2, disc(200, 600, 30))):
         assert ((np.asarray(picture) == code) != truth).sum() < 0.04 * truth.sum()
@@ -52,9 +50,10 @@ def test_masks_are_read_by_their_codes_or_else_by_the_label(tmp_path):
         ((kinds, found),) = read_marks(file, [DRUSE]).items()
         assert kinds == (DRUSE,) and np.array_equal(found, marked)
 
-    file.write_bytes(as_png(ones))
+    eye = measured(spot(EXUDATE, 0, 0, 0.5))
+    file.write_bytes(as_png(eye))
     found = read_marks(file, [DRUSE])
-    assert np.array_equal(found[EXUDATE,], marked) and not found[DRUSE,].any()
+    assert np.array_equal(found[EXUDATE,], draw_mask(eye)) and not found[DRUSE,].any()
     Image.fromarray(~marked).save(file)
     with pytest.raises(RetinaError, match="white lesions on black"):
         read_marks(file, [DRUSE])

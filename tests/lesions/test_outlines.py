@@ -21,10 +21,15 @@ def kinds_found(label, *blobs, both_lesions=False):
 
 
 def test_outlines_never_contradict_the_label():
-    blobs = (EXUDATE, 3), (DRUSE, 3), (HAEMORRHAGE, 6)
-    assert kinds_found("other", *blobs, both_lesions=True) == [HAEMORRHAGE]
-    assert kinds_found("exudates", *blobs) == [EXUDATE, HAEMORRHAGE]
-    assert kinds_found("drusen", *blobs) == [DRUSE, DRUSE, HAEMORRHAGE]
+    blobs = (EXUDATE, 3), (DRUSE, 3)
+    assert kinds_found("other", *blobs, both_lesions=True) == []
+    assert kinds_found("exudates", *blobs) == [EXUDATE]
+    assert kinds_found("drusen", *blobs) == [DRUSE, DRUSE]
+
+
+def test_red_lesions_are_outlined_only_where_several_are_plain():
+    assert kinds_found("other", *[(HAEMORRHAGE, 9)] * 2, *[(HAEMORRHAGE, 3)] * 5) == []
+    assert kinds_found("other", *[(HAEMORRHAGE, 9)] * 4, (HAEMORRHAGE, 3)) == [HAEMORRHAGE] * 5
 
 
 def test_an_eye_has_both_kinds_if_the_model_says_so_or_both_are_plain():

@@ -116,7 +116,7 @@ def test_a_measured_screening_shows_outlines_and_sorts_by_area(clinic, page):
     page.keyboard.press("e")
     assert not page.is_visible("#large .outlines")
     page.keyboard.press("ArrowLeft")
-    assert "not looked for" in page.inner_text("#amounts")
+    assert "not measured" in page.inner_text("#amounts")
 
 
 def test_the_page_lists_patients_and_leads_to_their_photographs(clinic, page):

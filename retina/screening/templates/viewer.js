@@ -7,7 +7,7 @@ function showMeasurements(row) {
   find("#amounts tbody").replaceChildren(...kinds.map(({ prefix, plural, colour }) => element(
     "tr", {},
     cell("", swatch(colour), plural === "drusen" ? "drusen *" : plural),
-    cell("num", row[`${prefix}_count`] || "not looked for"),
+    cell("num", row[`${prefix}_count`] || "not measured"),
     cell("num", area(row[`${prefix}_mm2`])),
   )));
   const nearest = row.nearest_exudate_mm && `; the nearest exudate is ${Number(row.nearest_exudate_mm).toFixed(2)} mm from the fovea`;

@@ -1,0 +1,280 @@
+"""The figures of docs/measurements.md: python -m benchmarks.outlines DATA [PART...]
+
+No image here was used to train the outlining network or to choose its thresholds, except for timing and in
+the comparison of full-size files with their twins. Labels come from the built-in model, as in a screening.
+"""
+
+import argparse
+import tempfile
+import time
+import timeit
+from functools import cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import simplejpeg
+from sklearn.metrics import average_precision_score
+from threadpoolctl import threadpool_limits
+
+from experiments.networks.landmarks_lists import listed_images
+from retina._io.spreadsheet import write_rows
+from retina.data.synthetic import changes
+from retina.evaluation.outlines import intraclass_correlation, outline_agreement
+from retina.imaging.load import load_field, load_rgb
+from retina.lesions.columns import EXUDATE, HAEMORRHAGE, MEASUREMENTS, MICROANEURYSM, Lesion
+from retina.lesions.masks import compare, draw_mask
+from retina.lesions.measure import measure_eye
+from retina.lesions.network import score_pixels
+from retina.lesions.scale import find_scale
+from retina.lesions.view import draw_view
+from retina.model.file import ModelFile
+from retina.screening.folder import open_folder
+from retina.screening.measuring import Measurer
+from retina.screening.worker import Request, Screener, screen_one
+
+MASK_COLUMNS = {EXUDATE: "mask", HAEMORRHAGE: "haemorrhages_mask", MICROANEURYSM: "microaneurysms_mask"}
+CLASSES = ("normal", "exudates", "drusen")
+LOOSE_MARK = 0.005  # of the field's width, about 60 µm: the margin that a freehand ring leaves
+
+
+@cache
+def model():
+    return ModelFile.read().load()
+
+
+def listed(data, name):
+    """One set's rows, and whether each was `set_aside` from the network's training."""
+    rows = listed_images(data)
+    return rows[rows["group"] == name].assign(set_aside=lambda own: ~own["for_training"])
+
+
+def as_screened(source):
+    """None for an eye that screening refuses."""
+    eye, outcome = screen_one(source, model())
+    return Measurer().outline(eye, outcome, model().classes) if outcome.label else None
+
+
+def as_if(label, source):
+    return measure_eye(source, load_field(source), label, CLASSES)
+
+
+def marks_of(data, row, kind, field):
+    if pd.isna(file := row[MASK_COLUMNS[kind]]):
+        return np.zeros(field.original_size[::-1], bool)
+    return cv2.imread(str(data / file), cv2.IMREAD_GRAYSCALE) > 127
+
+
+def scores_in_original(field, source):
+    view = draw_view(field, source)
+    left, top, width, height = field.box
+    x, y = view.mask.shape[1] / width, len(view.mask) / height
+    to_view = np.array([[x, 0, (0.5 - left) * x - 0.5], [0, y, (0.5 - top) * y - 0.5]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return [
+        cv2.warpAffine(np.where(view.mask, plane, -30), to_view, field.original_size, None, flags, 0, -30)
+        for plane in score_pixels(field, view)
+    ]
+
+
+def area_under_precision_recall(marked, scores):
+    """Over every pixel of every picture. Scores are binned, since there are tens of millions."""
+    bins = np.clip((scores + 30) * 50, 0, 2999).astype(int)
+    counts = [np.bincount(bins[marked == truth], minlength=3000) for truth in (False, True)]
+    return average_precision_score(
+        np.repeat([0, 1], 3000), np.tile(range(3000), 2), sample_weight=np.hstack(counts)
+    )
+
+
+def against_masks(title, data, rows, kinds):
+    """An eye that is refused or called normal counts with no outlines."""
+    overlaps, pixels, loosely_within = [], {kind: [] for kind in kinds}, np.zeros(2)
+    for row in rows.to_dict("records"):
+        source = data / row["path"]
+        measured = as_screened(source) or as_if("normal", source)
+        scores = scores_in_original(measured.field, source)
+        marks = {(kind,): marks_of(data, row, kind, measured.field) for kind in kinds}
+        patient = row["path"] if pd.isna(row["patient"]) else row["patient"]
+        overlaps += [{"group": patient, **overlap._asdict()} for overlap in compare(measured, marks)]
+        loosely_within += within_loose_marks(measured, marks[EXUDATE,])
+        for kind in kinds:
+            pixels[kind].append((marks[kind,].ravel(), scores[kind.code - 1].ravel()))
+    table = outline_agreement(pd.DataFrame(overlaps), 2000, 0).set_index(["kind", "metric"])
+    print(f"{title}, {len(rows)} eyes")
+    for kind in kinds:
+        area = area_under_precision_recall(*map(np.concatenate, zip(*pixels[kind], strict=True)))
+        print(f"  {kind.plural}: area under precision-recall {area:.3f}")
+        for metric, found in table.loc[kind.plural].iloc[:6].iterrows():
+            print(f"    {metric} {found['value']:.3f} ({found['ci_low']:.3f} to {found['ci_high']:.3f})")
+    print(f"  outlined exudate area within 60 µm of the marks: {loosely_within[0] / loosely_within[1]:.1%}")
+
+
+def within_loose_marks(measured, marked):
+    outlined = draw_mask(measured) == EXUDATE.code
+    distances = cv2.distanceTransform((~marked).view(np.uint8), cv2.DIST_L2, 5)
+    return (distances[outlined] <= LOOSE_MARK * measured.field.diameter).sum(), outlined.sum()
+
+
+def idrid(data):
+    rows = listed(data, "idrid").query("set_aside")
+    against_masks("IDRiD's test masks", data, rows.query("mask_split == 'test'"), MASK_COLUMNS)
+    against_masks(
+        "IDRiD's training masks, set aside", data, rows.query("mask_split == 'train'"), MASK_COLUMNS
+    )
+
+
+def heimed(data):
+    against_masks("HEI-MED", data, listed(data, "heimed").dropna(subset="mask"), [EXUDATE])
+
+
+def flat_camera(data):
+    """A stand-in: darker, hazy, soft and noisy. It adds no sheen, for which see `normal_eyes`."""
+    within = np.zeros(2)
+    for row in listed(data, "idrid").query("mask_split == 'test'").to_dict("records"):
+        rgb = changes.blur(changes.fog(load_rgb(data / row["path"]), 0.3), 0.7)
+        measured = as_if("exudates", changes.add_noise(changes.gain(rgb, (0.7, 0.55, 0.4)), 1.5))
+        within += within_loose_marks(measured, marks_of(data, row, EXUDATE, measured.field))
+    print(f"Simulated low-contrast camera: {within[0] / within[1]:.1%} of the area within 60 µm of the marks")
+
+
+def normal_eyes(data):
+    print("Normal eyes, searched as if called exudates: share with an outline; mean count; mean mm²")
+    sets = {
+        "IDRiD": listed(data, "idrid").query("set_aside and label == 'normal'"),
+        "ODIR": listed(data, "odir").query("set_aside and label == 'normal'"),
+        "Mexico": listed(data, "mexico").query(
+            "set_aside and published_finding == 'oedema=0; retinopathy=0'"
+        ),
+        "VietAI": listed(data, "vietai").query("finding == 'normal'"),
+        "HEI-MED": listed(data, "heimed").query("label == 'normal'"),
+    }
+    for name, rows in sets.items():
+        found = [as_if("exudates", data / path).cells() for path in rows["path"][:30]]
+        cells = pd.DataFrame(found, columns=MEASUREMENTS).select_dtypes("number").fillna(0)
+        print(f"  {name}, {len(cells)} eyes")
+        for kind in MASK_COLUMNS:
+            count, area = cells[f"{kind.prefix}_count"], cells[f"{kind.prefix}_mm2"]
+            print(f"    {kind.plural}: {(count > 0).mean():.0%}; {count.mean():.2f}; {area.mean():.4f}")
+
+
+def oedema(data):
+    rows = listed(data, "idrid").query("set_aside").dropna(subset="oedema_grade")
+    eyes = (as_screened(data / path) for path in rows["path"])
+    grades = pd.Series([eye and eye.cells().get("oedema_grade") for eye in eyes], rows.index, float)
+    print(f"Oedema grade: {(grades == rows['oedema_grade']).mean():.1%} of {len(rows)} right; empty is wrong")
+    print(pd.crosstab(rows["oedema_grade"].rename("published"), grades.fillna(-1).rename("ours (-1: empty)")))
+
+
+def area_of(source, column):
+    measured = as_screened(source)
+    return (measured.cells()[column] if measured else None) or 0.0
+
+
+def print_agreement(title, first, second):
+    icc, of_roots = (
+        intraclass_correlation(np.power(first, power), np.power(second, power), np.ones((1, len(first))))[0]
+        for power in (1, 0.5)
+    )
+    print(f"  {title}, {len(first)} eyes: {icc:.3f}; of square roots {of_roots:.3f}")
+
+
+def copies(data):
+    print("Intraclass correlation of areas; a refused eye counts as 0")
+    made = {
+        "mirrored": partial(cv2.flip, flipCode=1),
+        "turned 15 degrees": changes.turn,
+        "JPEG 75": partial(changes.compress, quality=75),
+    }
+    for name, label, column in (("idrid", "exudates", "exudate_mm2"), ("odir", "drusen", "drusen_mm2")):
+        paths = listed(data, name).query(f"set_aside and label == '{label}'")["path"][:30]
+        pictures = [load_rgb(data / path) for path in paths]
+        areas = [area_of(rgb, column) for rgb in pictures]
+        for title, change in made.items():
+            print_agreement(f"{label}, {title}", areas, [area_of(change(rgb), column) for rgb in pictures])
+    files = sorted((data / "full_size").glob("*.jpg"))
+    twins = [area_of(data / "idrid" / file.name, "exudate_mm2") for file in files]
+    print_agreement("exudates, full size and twin", [area_of(file, "exudate_mm2") for file in files], twins)
+
+
+def painted(rgb, field, microns, rng):
+    """Twelve drusen, the largest `microns` wide at half its height. This is not training's painter."""
+    pixel_um = 1000 * find_scale(field).millimetres[0] / field.box[2]
+    rows, columns = np.indices(rgb.shape[:2], np.float32)
+    layer = np.zeros(rgb.shape[:2], np.float32)
+    for number, width in enumerate([microns, *rng.uniform(0.6, 1, 11) * microns]):
+        way = (500 + 130 * number) / pixel_um * np.exp(1j * (2.4 * number + rng.uniform(0, 0.3)))
+        x, y = np.add(field.anatomy.fovea, (way.real, way.imag))
+        near = np.s_[max(int(y) - 30, 0) : int(y) + 30, max(int(x) - 30, 0) : int(x) + 30]
+        layer[near] += 0.5 ** ((np.hypot(columns[near] - x, rows[near] - y) * 2 * pixel_um / width) ** 4)
+    tint = np.array([0.7, 1, 0.6]) * rng.uniform(0.18, 0.36)
+    return changes.compress(np.clip(rgb * (1 + layer[..., None] * tint), 0, 255).astype(np.uint8), 92)
+
+
+def size_classes(data):
+    print("Synthetic drusen on IDRiD's normal eyes, searched as if called drusen")
+    rng, found = np.random.default_rng(0), []
+    sizes = {"small": (35, 55), "intermediate": (72, 113), "large": (138, 300)}
+    for path in listed(data, "idrid").query("set_aside and label == 'normal'")["path"]:
+        rgb, field = load_rgb(data / path), load_field(data / path)
+        is_clear = not as_if("drusen", rgb).cells()["drusen_count"]  # these eyes were not graded for drusen
+        for name, (least, most) in sizes.items() if field.anatomy.fovea else ():
+            microns = rng.uniform(least, most)
+            cells = as_if("drusen", painted(rgb, field, microns, rng)).cells()
+            error = cells.get("largest_druse_um", np.nan) - microns
+            found.append((name, cells.get("largest_druse_class", ""), error, is_clear))
+    table = pd.DataFrame(found, columns=["painted", "ours", "error", "is_clear"])
+    for title, part in (
+        ("all eyes", table),
+        ("eyes with no druse outlined beforehand", table.query("is_clear")),
+    ):
+        print(f"  right class, {title}: {(part['painted'] == part['ours']).mean():.1%} of {len(part)}")
+    print(f"  median error, µm: {table.groupby('painted')['error'].median().round().to_dict()}")
+    print(pd.crosstab(table["painted"], table["ours"]))
+
+
+def speed(data):
+    """Processor time on one core, the best of five for each file. Start-up and the page are left out."""
+    screeners = [Screener(ModelFile.read(), True, measurer) for measurer in (None, Measurer())]
+
+    def screen(screener, file):
+        answer = screener(Request(0, str(file)))
+        folder.save(answer.digest, 0, answer.outcome, answer.thumbnail)
+        if answer.measurement:
+            folder.save_measurement(answer.digest, answer.measurement)
+            write_rows(folder.path / "lesions.csv", Lesion._fields, folder.journal.lesions(answer.digest))
+        return answer.outcome.label
+
+    def milliseconds(work):
+        return 1000 * min(timeit.repeat(work, timer=time.process_time, number=1, repeat=5))
+
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch, open_folder(Path(scratch)) as folder:
+        for file in sorted((data / "full_size").glob("*.jpg")):
+            content = file.read_bytes()
+            height, width, *_ = simplejpeg.decode_jpeg_header(content)
+            decode = partial(simplejpeg.decode_jpeg, content, min_width=width // 4, min_height=height // 4)
+            works = [decode, *(partial(screen, screener, file) for screener in screeners)]
+            rows.append((screen(screeners[1], file) != "normal", *map(milliseconds, works)))
+    means = pd.DataFrame(rows, columns=["lesions", "decode", "screen", "measure"]).groupby("lesions").mean()
+    print(f"12-megapixel JPEG files, ms\n{means.round(1)}")
+    print(f"In decodes, if half have lesions: {(means.mean() / means['decode'].mean()).round(2).to_dict()}")
+
+
+PARTS = [idrid, heimed, flat_camera, normal_eyes, oedema, copies, size_classes, speed]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of the images and their lists")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(part.__name__ for part in PARTS)}")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        for part in PARTS:
+            if part.__name__ in arguments.parts or not arguments.parts:
+                part(arguments.data)
+
+
+if __name__ == "__main__":
+    main()

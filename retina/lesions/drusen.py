@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from retina.lesions.columns import DRUSE
 from retina.lesions.outlines import Outline
 
 _INTERMEDIATE_UM, _LARGE_UM = 63, 125  # where the classes begin
@@ -18,9 +17,8 @@ _ABOVE_NOISE = 0.8  # in SDs of the ground: the edge of a faint druse must not r
 _SLACK, _GROUND = 2, 5  # pixels beyond an outline: the druse may reach the first, and its ground the second
 
 
-def widest_druse(outlines: Sequence[Outline], rgb: np.ndarray) -> float:
+def widest_druse(drusen: Sequence[Outline], rgb: np.ndarray) -> float:
     """In pixels of the view, of which `rgb` is the picture. 0 if there is none."""
-    drusen = [outline for outline in outlines if outline.kind == DRUSE]
     # One false outline would set the class of the whole eye, so doubtful ones count only if all are.
     sure = [druse for druse in drusen if druse.confidence >= _SURE] or drusen
     largest = sorted((druse.pixels for druse in sure), key=len)[-_CANDIDATES:]

@@ -1,7 +1,7 @@
 """One eye's outlines, and the measurements that follow from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -76,6 +76,14 @@ class Measured:
             )
             cells["scale_from"] = self.scale.source
         return cells
+
+    def with_druse_width(self, rgb: np.ndarray) -> "Measured":
+        """Read from the view's picture. AREDS grades within the grid, so others count only if it has none."""
+        drusen = [outline for outline in self.outlines if outline.kind == DRUSE]
+        if self.grid and drusen:
+            subfields = self.grid.subfields(self._centres[self._codes == DRUSE.code])
+            drusen = [druse for druse, at in zip(drusen, subfields, strict=True) if at != OUTSIDE] or drusen
+        return replace(self, druse_width=widest_druse(drusen, rgb))
 
     def _amounts(self) -> Cells:
         cells: Cells = {}
@@ -185,4 +193,4 @@ def measure_eye(
     outlines = find_outlines(score_pixels(field, view), view.mask, kinds_named(label, classes), both_lesions)
     size = (view.mask.shape[1], len(view.mask))
     kinds = _BRIGHT if all(outline.kind in _BRIGHT for outline in outlines) else KINDS
-    return Measured(field, kinds, outlines, size, view.resolution, scale, widest_druse(outlines, view.rgb))
+    return Measured(field, kinds, outlines, size, view.resolution, scale).with_druse_width(view.rgb)

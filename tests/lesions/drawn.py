@@ -5,7 +5,6 @@ import numpy as np
 from retina.imaging.anatomy.landmarks import Anatomy
 from retina.imaging.field import Field
 from retina.lesions.columns import KINDS
-from retina.lesions.drusen import widest_druse
 from retina.lesions.measure import Measured
 from retina.lesions.outlines import Outline
 from retina.lesions.scale import find_scale
@@ -33,6 +32,4 @@ def measured(*outlines, eye=None, resolution=SIDE):
     rgb = np.full((SIDE, SIDE, 3), 100, np.uint8)
     for outline in outlines:
         rgb[outline.pixels[:, 1], outline.pixels[:, 0]] = 130
-    return Measured(
-        eye, KINDS, outlines, (SIDE, SIDE), resolution, find_scale(eye), widest_druse(outlines, rgb)
-    )
+    return Measured(eye, KINDS, outlines, (SIDE, SIDE), resolution, find_scale(eye)).with_druse_width(rgb)

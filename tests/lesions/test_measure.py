@@ -97,3 +97,9 @@ def test_a_chain_of_small_drusen_is_not_a_large_one():
 def test_a_stated_scale_is_used_if_it_fits_the_eye(given, spacing, source, width):
     scale = find_scale(field(spacing=spacing), given)
     assert (scale.source, scale.millimetres[0]) == (source, pytest.approx(width))
+
+
+def test_a_druse_beyond_the_grid_sets_the_size_class_only_if_there_is_none_within():
+    within, beyond = spot(DRUSE, 1, 0, 0.09), spot(DRUSE, -3.5, 0, 0.3)
+    assert measured(within, beyond).cells()["largest_druse_class"] == "intermediate"
+    assert measured(beyond).cells()["largest_druse_class"] == "large"

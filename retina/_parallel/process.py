@@ -31,6 +31,8 @@ _ENVIRONMENT = {
     # Otherwise glibc hands image-sized buffers back after each task and faults them in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    # It always hands back those over 32 MB, such as an uncompressed DICOM. Huge pages make that cheap.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 _READY = b"ready"
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
+import psutil
+
 from retina._parallel.process import Call, Crashed, Reply, WorkerProcess, outcome_of
 from retina._parallel.progress import Progress
 from retina.errors import RetinaError
@@ -22,6 +24,7 @@ Result = TypeVar("Result")
 # A worker whose tasks are this short is sent its next one early, so that it never waits for the parent.
 # Longer tasks are not, or one worker could hold the last two while another sat idle.
 _SHORT_TASK_SECONDS = 0.25
+_STUDY_MEMORY = 600 << 20
 
 
 def available_cores() -> int:
@@ -34,14 +37,16 @@ def available_cores() -> int:
 class Workers:
     """Single-threaded worker processes, started as they are needed and kept until the block ends.
 
-    `jobs` is their number (default: all cores). With `scheduler`, the address of a Dask scheduler, the
-    cluster sets the number instead.
+    `jobs` is their number. By default it is every core for which `memory_each` bytes are free. With
+    `scheduler`, the address of a Dask scheduler, the cluster sets the number instead.
     """
 
-    def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
+    def __init__(
+        self, jobs: int | None = None, scheduler: str | None = None, memory_each: int = _STUDY_MEMORY
+    ) -> None:
         if jobs is not None and jobs < 1:
             raise RetinaError(f"jobs must be 1 or more, not {jobs}. Leave it out to use all cores.")
-        self.jobs = jobs or available_cores()
+        self.jobs = jobs or max(1, min(available_cores(), psutil.virtual_memory().available // memory_each))
         self.scheduler = scheduler
 
     def __enter__(self) -> Self:

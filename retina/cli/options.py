@@ -9,7 +9,9 @@ from retina.errors import RetinaError
 
 Jobs = Annotated[
     int | None,
-    typer.Option("--jobs", min=1, metavar="N", help="How many cores to use.", show_default="all"),
+    typer.Option(
+        "--jobs", min=1, metavar="N", help="How many cores to use.", show_default="all that memory allows"
+    ),
 ]
 Scheduler = Annotated[
     str | None,

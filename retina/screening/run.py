@@ -11,7 +11,7 @@ from pathlib import Path
 import retina
 from retina._io.files import write_text
 from retina._parallel.progress import Progress, say
-from retina._parallel.workers import Crashed, Workers, available_cores
+from retina._parallel.workers import Crashed, Workers
 from retina.core.jit import will_compile
 from retina.errors import RetinaError
 from retina.imaging.content import content_id
@@ -34,8 +34,7 @@ from retina.screening.report import write_report
 from retina.screening.tables import write_tables
 from retina.screening.worker import Answer, ModelFacts, Request, Screener, not_scored
 
-# Each worker holds over 200 MB, nearly all of it libraries, and a screening should fit in 1 GB.
-_MOST_JOBS_UNASKED = 4
+_WORKER_MEMORY = 350 << 20  # over 200 MB of libraries, and a large photograph
 _MOST_FOLDERS_NAMED = 5
 
 
@@ -69,9 +68,7 @@ def screen_files(
     if not scheduler and will_compile():
         say("The first run compiles code for this computer, which takes a while. Later runs do not.")
 
-    if jobs is None:
-        jobs = min(available_cores(), _MOST_JOBS_UNASKED)
-    with Workers(jobs, scheduler) as workers:
+    with Workers(jobs, scheduler, _WORKER_MEMORY) as workers:
         facts = _start(workers, screener, len(entries), sensitivity, people.are_given)
         with open_folder(out, sources) as folder:
             for each in keys:

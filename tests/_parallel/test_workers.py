@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -85,3 +86,12 @@ def test_an_unguarded_script_works_and_leaves_no_orphans(tmp_path, ending):
     # Workers share the parent's standard error, so this returns only when all of them have gone.
     output, _ = parent.communicate(timeout=30)
     assert output == b""
+
+
+@pytest.mark.parametrize(
+    ("free_mb", "asked", "expected"), [(9000, None, 16), (2000, None, 5), (90, None, 1), (90, 3, 3)]
+)
+def test_every_core_is_used_that_memory_allows(monkeypatch, free_mb, asked, expected):
+    monkeypatch.setattr("retina._parallel.workers.available_cores", lambda: 16)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free_mb << 20))
+    assert Workers(asked, memory_each=350 << 20).jobs == expected

@@ -50,10 +50,7 @@ def command(
             show_default="from the file or the eye",
         ),
     ] = None,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="How many cores to use.", show_default="all, up to 4"),
-    ] = None,
+    jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     pseudonymise: Annotated[
         bool,

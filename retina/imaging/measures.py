@@ -126,6 +126,9 @@ def _quantile(values: np.ndarray, share: float) -> float:
 def _colourfulness(colours: np.ndarray) -> float:
     """In a monochrome picture, however it is tinted, each channel is a smooth function of brightness."""
     brightness = colours.sum(axis=1)
-    powers = np.vander((brightness - brightness.mean()) / (brightness.std() + 1e-6), 5)
-    unexplained = colours - powers @ np.linalg.lstsq(powers, colours)[0]
+    level = (brightness - brightness.mean()) / (brightness.std() + 1e-6)
+    squared = level * level
+    powers = np.array([np.ones_like(level), level, squared, squared * level, squared * squared])
+    _, fit = cv2.solve(powers @ powers.T, powers @ colours, flags=cv2.DECOMP_SVD)
+    unexplained = colours - powers.T @ fit
     return float(np.sqrt(np.sum(unexplained**2) / len(colours)))

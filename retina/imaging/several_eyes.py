@@ -14,6 +14,7 @@ from retina.imaging.outline import Outline, retinal_corners
 
 _SKETCH_PIXELS = 128**2
 _SMALLEST_RADIUS = 5  # pixels of the sketch
+_EDGE = 1.5  # pixels of the sketch over which a field fades
 _SMALLEST_EYE = 0.18  # of the largest disc
 _SMALLEST_GREY_EYE = 0.45  # without the colour of a retina, anything smaller is taken for an emblem
 _SMALLEST_NEIGHBOUR = 0.4  # a smaller eye does not draw the outline round itself
@@ -41,7 +42,8 @@ def shows_several_eyes(rgb: np.ndarray, outline: Outline) -> bool:
     shape = np.array(rgb.shape[1::-1])
     sketch_shape = np.maximum(np.rint(shape * min(1.0, np.sqrt(_SKETCH_PIXELS / shape.prod()))), 1)
     sketch = cv2.resize(rgb, sketch_shape.astype(int).tolist(), interpolation=cv2.INTER_LINEAR)
-    if _is_round_a_shadow(outline, sketch, sketch_shape / shape):
+    shrink = sketch_shape / shape
+    if _stands_alone(outline, sketch, shrink) or _is_round_a_shadow(outline, sketch, shrink):
         return False
     for shown in map(_tidied, _foregrounds(sketch)):
         discs = _separate_discs(shown)
@@ -61,6 +63,16 @@ def shows_several_eyes(rgb: np.ndarray, outline: Outline) -> bool:
         if len(clear) > 1 and outline.roundness < _SURE_ROUNDNESS:
             return True
     return False
+
+
+def _stands_alone(outline: Outline, sketch: np.ndarray, shrink: np.ndarray) -> bool:
+    """A round field with nothing but black beyond it, as most photographs are, needs no search."""
+    if outline.roundness < _SURE_ROUNDNESS:
+        return False
+    black = cv2.inRange(sketch, np.zeros(3), np.full(3, float(min(_SURROUND_TOLERANCES))))
+    with_edge = ((outline.centre * shrink - 0.5).tolist(), (2 * (outline.radii * shrink + _EDGE)).tolist(), 0)
+    cv2.ellipse(black, with_edge, 255, cv2.FILLED)
+    return black.size - cv2.countNonZero(black) < _SMALLEST_RADIUS**2  # a notch, but no disc
 
 
 def _is_round_a_shadow(outline: Outline, sketch: np.ndarray, shrink: np.ndarray) -> bool:

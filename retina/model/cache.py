@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,7 +59,9 @@ class Cache:
 
     def write_field(self, sha256: str, field: Field) -> None:
         if not self.has("fields", sha256):
-            self.write(asdict(field) | {"mask": np.packbits(field.mask, axis=1)}, "fields", sha256)
+            anatomy = field.anatomy and vars(field.anatomy)
+            packed = {"mask": np.packbits(field.mask, axis=1), "anatomy": anatomy}
+            self.write(vars(field) | packed, "fields", sha256)
 
     def field(self, image: Image) -> Field:
         stored = self.read("fields", image.sha256)

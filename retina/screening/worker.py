@@ -83,11 +83,13 @@ class Screener:
         if request.stamp and request.stamp != _stamp(file):
             return None
         model = self.model_file.load()
-        eye, outcome = screen_one(request.content or file, model)
-        if request.stamp and outcome.reason == reasons.NO_ACCESS:
+        eye = read_eye(request.content or file, model.framing)
+        if request.stamp and eye.reason == reasons.NO_ACCESS:
             return None
         if request.earlier and request.earlier[0] == eye.sha256 and eye.field:
             outcome = request.earlier[1]  # on another computer, a close call could fall the other way
+        else:
+            outcome = _outcome_of(eye, model)
         outcome, measurement = measure_one(eye, outcome, model, self.measurer, pictures=self.thumbnails)
         # What was refused gets no thumbnail: it may be a scanned letter or a screenshot of a record.
         thumbnail = (
@@ -98,25 +100,29 @@ class Screener:
 
 
 def screen_one(source: Path | bytes | np.ndarray, model: Model) -> tuple[Eye, Outcome]:
+    eye = read_eye(source, model.framing)
+    return eye, _outcome_of(eye, model)
+
+
+def _outcome_of(eye: Eye, model: Model) -> Outcome:
     from retina.model.grading import grade
 
-    eye = read_eye(source, model.framing)
     if eye.field is None or eye.quality is None:
-        return eye, not_scored(eye)
+        return not_scored(eye)
     try:
         verdict, assessment = grade(eye.field, eye.quality, model)
     except Exception as error:
-        return eye, not_scored(failed(error))
+        return not_scored(failed(error))
     outcome = _with_anatomy(Outcome(UNGRADABLE, verdict.reason or ""), eye.field)
     if verdict.reason or assessment is None:
-        return eye, outcome
+        return outcome
     raised = {
         CLOSE_CALL: verdict.label == assessment.label and assessment.probabilities.max() < SURE_PROBABILITY,
         BOTH_LESIONS: assessment.both_lesions and verdict.label == assessment.label,
         ABNORMAL_MACULA: verdict.abnormal_macula,
         POOR_PICTURE: verdict.poor_picture,
     }
-    return eye, outcome._replace(
+    return outcome._replace(
         status=SCORED,
         label=str(verdict.label),
         probabilities=[round(value, 6) for value in assessment.probabilities.tolist()],

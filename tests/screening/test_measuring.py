@@ -70,13 +70,7 @@ def test_tables_and_masks_agree_with_each_other_and_with_what_was_painted(screen
 
 def test_measuring_a_finished_screening_keeps_its_labels_and_resumes(screen, out, monkeypatch):
     before, evidence = screen(), (out / "evidence.csv").read_bytes()
-    screen_one = worker.screen_one
-
-    def as_on_another_computer(*arguments):
-        eye, outcome = screen_one(*arguments)
-        return eye, outcome._replace(label="normal")
-
-    monkeypatch.setattr(worker, "screen_one", as_on_another_computer)
+    monkeypatch.setattr(worker, "_outcome_of", None)  # no eye is labelled again
     after = screen(measure=True)
     pd.testing.assert_frame_equal(after[before.columns], before)
     assert (out / "evidence.csv").read_bytes() == evidence and not (out / "earlier").exists()
@@ -86,7 +80,7 @@ def test_measuring_a_finished_screening_keeps_its_labels_and_resumes(screen, out
     pd.testing.assert_frame_equal(screen(measure=True), after)
     assert mask.exists()
 
-    monkeypatch.setattr(worker, "screen_one", None)  # nothing more needs reading
+    monkeypatch.setattr(worker, "read_eye", None)  # nothing more needs reading
     pd.testing.assert_frame_equal(screen(), before)
     assert {file.name for file in (out / "earlier").iterdir()} == {"results-1.csv", "lesions-1.csv"}
     pd.testing.assert_frame_equal(screen(measure=True), after)

@@ -9,6 +9,11 @@ CELLS = 64
 """The side of the coarse maps."""
 
 
+def cells_of(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The number of each pixel's cell, counting row by row."""
+    return y // (SIDE // CELLS) * CELLS + x // (SIDE // CELLS)
+
+
 def shrunk(image: np.ndarray, side: int) -> np.ndarray:
     while len(image) > side:  # Halving has a fast path that other ratios lack.
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

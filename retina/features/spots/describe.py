@@ -6,7 +6,7 @@ import numpy as np
 from retina.core.jit import kernel
 from retina.features.descriptors import Descriptors
 from retina.features.settings import Settings, SpotSettings
-from retina.features.spots.cells import CELLS, SIDE
+from retina.features.spots.cells import SIDE, cells_of
 from retina.features.spots.cores import core_statistics
 from retina.features.spots.maps import SpotMaps, spot_maps
 from retina.features.spots.rings import N_COLOURS, RADII, ring_statistics
@@ -29,10 +29,11 @@ def describe_spots(field: Field, settings: SpotSettings, *, dark: bool) -> Descr
         for level, pair in enumerate(zip(maps.blobs, maps.vessels, strict=True))
         for response in pair
     ]
+    cells = cells_of(x, y)
     parts = [
         ring_statistics(maps.contrast, maps.gains, x, y),
         _RESPONSE_UNIT * np.column_stack([*responses, strength]),
-        *(cells[y * CELLS // SIDE, x * CELLS // SIDE] for cells in maps.context),
+        *(values.take(cells, axis=0) for values in maps.context),
         np.tile(maps.overall, (len(x), 1)),
         _crowding(x, y, strength),
     ]
@@ -64,9 +65,11 @@ def _strongest(maps: SpotMaps, count: int, gains: tuple[float, ...]) -> tuple[np
     places = _peaks(response)
     if not len(places):
         places = np.array([SIDE * (SIDE + 1) // 2])  # the middle, so that no bag is empty
-    y, x = np.divmod(places, SIDE)
-    strength = response[y, x] * maps.priority[y * CELLS // SIDE, x * CELLS // SIDE]
-    chosen = np.argsort(-strength)[:count]
+    y = places // SIDE
+    x = places - y * SIDE
+    strength = response.take(places) * maps.priority.take(cells_of(x, y))
+    chosen = np.argpartition(-strength, min(count, len(strength)) - 1)[:count]
+    chosen = chosen[np.argsort(-strength[chosen])]
     return x[chosen], y[chosen], strength[chosen]
 
 

@@ -44,7 +44,7 @@ class SpotMaps(NamedTuple):
     vessels: tuple[np.ndarray, ...]
     """At the sizes of `blobs`: the strength of dark lines."""
     context: tuple[np.ndarray, ...]
-    """Each (CELLS, CELLS, n): blob and vessel energy nearby, the background, and the place in the eye."""
+    """Each (CELLS * CELLS, n): blob and vessel energy nearby, the background, and the place in the eye."""
     overall: np.ndarray
     """(n,): the whole field's noise, sharpness and contrast, against which a spot's own can be judged."""
     priority: np.ndarray
@@ -60,7 +60,8 @@ def spot_maps(field: Field, *, landmarks: bool, fine: bool) -> SpotMaps:
     inner = cv2.erode((coverage > 0.99).view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,))
     thumbnail = shrunk(field.pixels, CELLS)
     log = _logarithms(np.array(cv2.sumElems(thumbnail)[:3]) / (coverage.sum() + 1e-3))
-    contrast = cv2.GaussianBlur(log_contrast(field, log)[0], (5, 5), _SMOOTHING)
+    contrast, _ = log_contrast(field, log)
+    cv2.GaussianBlur(contrast, (5, 5), _SMOOTHING, dst=contrast)
     # Measured at half size and away from the rim, so that vessels set it rather than noise or flare.
     gains = 1 / (_mean_absolute_of_halved(contrast.reshape(SIDE, -1), inner) + np.float32(1e-3))
 
@@ -94,7 +95,8 @@ def spot_maps(field: Field, *, landmarks: bool, fine: bool) -> SpotMaps:
     overall = np.concatenate(
         [_ENERGY_UNIT * np.sqrt(_medians(energies, inner)), _LOG_GAIN_UNIT * np.log(_USUAL_GAIN / gains)]
     )
-    return SpotMaps(log, contrast, gains, blobs, specks, vessels, context, overall, places.priority)
+    by_cell = tuple(part.reshape(CELLS * CELLS, -1) for part in context)
+    return SpotMaps(log, contrast, gains, blobs, specks, vessels, by_cell, overall, places.priority)
 
 
 def _logarithms(mean_colour: np.ndarray) -> np.ndarray:

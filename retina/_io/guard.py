@@ -28,7 +28,11 @@ def refuse_foreign(folder: Path, marker: str, kind: str) -> None:
 
 @contextmanager
 def guarded(
-    folder: Path, check: Callable[[], object] = lambda: None, *, remove_if_empty: bool = False
+    folder: Path,
+    check: Callable[[], object] = lambda: None,
+    *,
+    remove_if_empty: bool = False,
+    wait_seconds: float = 0,
 ) -> Iterator[None]:
     """Make the folder if need be, and keep other runs out. The lock ends with the process, however that ends.
 
@@ -41,7 +45,7 @@ def guarded(
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(folder / LOCK_NAME).acquire(blocking=False)
+        held = FileLock(folder / LOCK_NAME).acquire(timeout=wait_seconds)
     except Timeout:
         raise RetinaError(
             f"Another run is writing to {folder}. Wait for it, or choose another output folder."

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from retina.data.by_content import CONTENT_COLUMNS, locate_by_content
 from retina.data.columns import MANIFEST_ROLES, column_name, no_column
 from retina.data.graders.grading import Grading, read_grades
 from retina.data.graders.labelling import Labelled, labelled_rows
@@ -157,6 +158,10 @@ def inspect_manifest(
         frame["eye"] = one_spelling(frame["eye"])
 
     frame["path"] = [forward_slashes(written) for written in frame["path"]]
+    contents = None
+    if set(CONTENT_COLUMNS) <= set(frame):
+        contents = frame.loc[~left_out & (frame["content"] != ""), ["path", *CONTENT_COLUMNS]]
+        frame = frame.drop(columns=CONTENT_COLUMNS)
     grade_columns = [name for name in grading.layout.columns if name != "label"] if grading else []
     identified, patients_note = with_patients(
         frame.drop(columns=grade_columns), sheet.headings.get("patient", ""), chosen=names_patient(columns)
@@ -164,7 +169,7 @@ def inspect_manifest(
     frame["patient"] = identified["patient"]
     if "gradable" in grade_columns:  # a study has a column of that name, and reports it as a subgroup
         frame = frame.drop(columns="gradable")
-    files, not_located = locate_all(folder, frame["path"][~left_out].to_dict())
+    files, not_located = _locate(path, folder, frame["path"][~left_out], contents)
     frame["file"] = [files.get(row, "") for row in frame.index]
     for row, fault in not_located.items():
         faults[row].append(fault)
@@ -259,6 +264,17 @@ def _grades(
             "Yes/no columns headed Drusen and Exudates will also do."
         )
     return None, Labelled(sheet.cells, pd.Series("", sheet.cells.index, dtype=str), {})
+
+
+def _locate(
+    manifest: Path, folder: DataFolder, paths: pd.Series, contents: pd.DataFrame | None
+) -> tuple[dict[int, str], dict[int, str]]:
+    """A row that names its content is never given a file that holds another."""
+    if contents is None:
+        return locate_all(folder, paths.to_dict())
+    files, faults = locate_all(folder, paths.drop(contents.index).to_dict())
+    found, missing = locate_by_content(manifest, folder.root, contents.itertuples())
+    return files | found, faults | missing
 
 
 def _by_cause(causes: pd.Series) -> str:

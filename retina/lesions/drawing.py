@@ -36,17 +36,19 @@ def layers(measured: Measured) -> list[Layer]:
 
 
 def as_svg(drawn: list[Layer], field: Field) -> bytes:
-    """A transparent picture of the square of `field`."""
+    """A transparent picture of the square of `field`. Its address with `#no-grid` leaves out the grid."""
     paths = []
     for layer in drawn:
         points = (
             np.rint(field.from_original(np.concatenate(layer.lines)) * _UNITS).astype(int).ravel().tolist()
         )
         steps = "".join("M" + " %d" * line.size for line in layer.lines) % tuple(points)
-        paths.append(f'<path stroke="{layer.colour}" stroke-opacity="{layer.opacity}" d="{steps}"/>')
+        style = f'class="{layer.name}" stroke="{layer.colour}" stroke-opacity="{layer.opacity}"'
+        paths.append(f'<path {style} d="{steps}"/>')
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_UNITS} {_UNITS}" fill="none">'
-        f"<style>path{{vector-effect:non-scaling-stroke}}</style>{''.join(paths)}</svg>"
+        f'<svg xmlns="http://www.w3.org/2000/svg" id="no-grid" viewBox="0 0 {_UNITS} {_UNITS}" fill="none">'
+        "<style>path{vector-effect:non-scaling-stroke}:target .grid{display:none}</style>"
+        f"{''.join(paths)}</svg>"
     ).encode()
 
 

@@ -21,7 +21,11 @@ RECORD, PAGE, THUMBNAILS, EARLIER = "screening.json", "report.html", "thumbnails
 LESIONS, MASKS = "lesions.csv", "masks"
 PATIENTS, REFERRALS, PREVALENCE = "patients.csv", "referrals.csv", "prevalence.csv"
 PATIENTS_WORKBOOK = "patients.xlsx"
+LISTING, GRADES, GRADE_LOG = "listing.json", "grades.csv", "grades.sqlite"
 _OF_PEOPLE = (PATIENTS, REFERRALS, PREVALENCE, PATIENTS_WORKBOOK)
+_TABLES = (RESULTS, WORKBOOK, EVIDENCE, LESIONS, *_OF_PEOPLE)
+REVIEW_SECONDS = 30
+"""A review takes the folder now and then, for no longer than this."""
 
 
 def thumbnail_name(digest: str) -> str:
@@ -44,6 +48,16 @@ def check_output(out: Path, inputs: Sequence[Path]) -> None:
                 f"The output folder {out} holds the input {path}. Choose a new folder for the results."
             )
     refuse_foreign(out, JOURNAL_NAME, "a screening")
+
+
+def set_aside(table: Path) -> Path | None:
+    """Move it, if it exists, to a name that is free among the earlier tables."""
+    if not table.exists():
+        return None
+    choices = (table.parent / EARLIER / f"{table.stem}-{number}{table.suffix}" for number in count(1))
+    target = next(choice for choice in choices if not choice.exists())
+    target.parent.mkdir(exist_ok=True)
+    return table.rename(target)
 
 
 class Folder:
@@ -88,7 +102,7 @@ class Folder:
     def start_afresh(self) -> None:
         self._set_aside_results()
         self._set_aside_edited_tables()
-        for name in (PAGE, RECORD, WORKBOOK, EVIDENCE, *_OF_PEOPLE):
+        for name in (PAGE, RECORD, LISTING, WORKBOOK, EVIDENCE, *_OF_PEOPLE):
             (self.path / name).unlink(missing_ok=True)
         self.journal.forget_measurements()
         self.journal.forget_all()
@@ -97,6 +111,8 @@ class Folder:
 
     def make_way_for(self, digests: Collection[str]) -> None:
         """Forget content that is gone, and set aside any table whose replacement would lose something."""
+        for leftover in self.path.glob(".partial-*"):
+            leftover.unlink(missing_ok=True)
         gone = {digest: status for digest, status in self.journal.statuses() if digest not in digests}
         if SCORED in gone.values():
             self._set_aside_results()
@@ -105,6 +121,10 @@ class Folder:
             for name in (thumbnail_name(digest), overlay_name(digest), mask_name(digest)):
                 (self.path / name).unlink(missing_ok=True)
             self.journal.forget(digest)
+
+    def make_way_for_people(self) -> None:
+        """For writing their tables alone."""
+        self._set_aside_edited_tables(_OF_PEOPLE)
 
     def drop_people(self) -> None:
         """For a run that knows no patients. Their tables would no longer match its results."""
@@ -145,26 +165,21 @@ class Folder:
         for name in (RESULTS, LESIONS, PATIENTS):
             self._set_aside(name)
 
-    def _set_aside_edited_tables(self) -> None:
-        for name in (RESULTS, WORKBOOK, EVIDENCE, LESIONS, *_OF_PEOPLE):
+    def _set_aside_edited_tables(self, names: Sequence[str] = _TABLES) -> None:
+        for name in names:
             table = self.path / name
             if table.exists() and file_content_id(table) != self.journal.note(name):
                 self._set_aside(name)
 
     def _set_aside(self, name: str) -> None:
-        table = self.path / name
-        if table.exists():
-            choices = (self.path / EARLIER / f"{table.stem}-{number}{table.suffix}" for number in count(1))
-            target = next(choice for choice in choices if not choice.exists())
-            target.parent.mkdir(exist_ok=True)
-            self.set_aside.append(table.rename(target))
+        if kept := set_aside(self.path / name):
+            self.set_aside.append(kept)
 
 
 @contextmanager
 def open_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Folder]:
-    with guarded(out, lambda: check_output(out, inputs)), open_journal(out) as journal:
-        for leftover in out.glob(".partial-*"):
-            leftover.unlink()
+    wait = REVIEW_SECONDS if (out / GRADE_LOG).exists() else 0
+    with guarded(out, lambda: check_output(out, inputs), wait_seconds=wait), open_journal(out) as journal:
         try:
             yield Folder(out, journal)
         except PermissionError as error:

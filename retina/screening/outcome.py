@@ -56,6 +56,8 @@ class Outcome(NamedTuple):
     seen_side: str | None = None
     fovea: Sequence[float] | None = None
     disc: Sequence[float] | None = None
+    box: Sequence[float] | None = None
+    """The thumbnail's square: left, top, width, height."""
     evidence: Sequence[Mark] = ()
 
     def side(self, listed: str = "") -> str | None:

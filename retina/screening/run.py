@@ -19,9 +19,10 @@ from retina.imaging.errors import ImageError
 from retina.imaging.eye import TIMEOUT_SECONDS, crashed, failed
 from retina.model.file import ModelFile
 from retina.model.referral import DEFAULT_SENSITIVITY, check_sensitivity
-from retina.screening.folder import RECORD, Folder, check_output, open_folder
+from retina.screening.folder import GRADE_LOG, RECORD, Folder, check_output, open_folder
 from retina.screening.inputs import Entry, find_entries, printable
 from retina.screening.journal import FORMAT
+from retina.screening.listing import Listing
 from retina.screening.measuring import Measurer
 from retina.screening.migration import migrate
 from retina.screening.outcome import SCORED, Outcome
@@ -101,7 +102,7 @@ def screen_files(
                 record.folders = named[:_MOST_FOLDERS_NAMED]
             if measurer:
                 record.measured, record.microns_per_pixel = True, measurer.microns_per_pixel
-            _write(folder, entries, record, facts, by)
+            _write(folder, entries, record, Listing(bool(keys), by=by, held_out=facts.held_out))
             if page:
                 write_report(out)
     for table in folder.set_aside:
@@ -142,13 +143,19 @@ def _list(
     return entries, chosen_headings(entries, people.by)
 
 
-def _write(
-    folder: Folder, entries: Sequence[Entry], record: ScreeningRecord, facts: ModelFacts, by: list[str]
-) -> None:
-    if photographs := write_tables(folder, entries, record):
+def _write(folder: Folder, entries: Sequence[Entry], record: ScreeningRecord, listing: Listing) -> None:
+    write_tables(folder, entries, record, listing)
+    listing.write(folder.path)
+    if (folder.path / GRADE_LOG).exists():
+        from retina.screening.grades.log import GradeLog
+        from retina.screening.grades.table import GradeTable
+
+        if kept := GradeTable(folder.path, listing).write(GradeLog(folder.path)):
+            folder.set_aside.append(kept)
+    if listing.people:
         from retina.screening.people.output import write_people
 
-        record.people = write_people(folder, photographs, record, facts.held_out, by)
+        record.people = write_people(folder, listing, record)
     else:
         folder.drop_people()
     write_text(folder.path / RECORD, json.dumps(asdict(record), indent=2) + "\n")

@@ -22,6 +22,7 @@ from retina.screening.folder import (
     thumbnail_name,
 )
 from retina.screening.inputs import Entry
+from retina.screening.listing import Listed, Listing
 from retina.screening.outcome import FILED_TWICE, NO_PATIENT, SCORED, STATUSES, Mark, Outcome
 from retina.screening.people.whose import MEASURED, NOBODY, Photograph, Whose
 from retina.screening.record import ScreeningRecord, labels_of
@@ -67,14 +68,13 @@ def result_row(
     }
 
 
-def write_tables(folder: Folder, entries: Sequence[Entry], record: ScreeningRecord) -> list[Photograph]:
-    """Write the tables of images, and fill in the record's counts. Returns the photographs with a patient."""
+def write_tables(folder: Folder, entries: Sequence[Entry], record: ScreeningRecord, listing: Listing) -> None:
+    """Write the tables of images, and fill in the record's counts and the listing's photographs."""
     folder.make_way_for({entry.digest for entry in entries if entry.digest})
     header = result_columns(record.classes, record.measured)
     names = [text for entry in entries for text in (entry.name, entry.whose.patient, entry.whose.visit)]
     bom = not all(text.isascii() for text in chain(names, header))
-    photographs: list[Photograph] = []
-    rows = _tallied(_result_rows(folder, entries, record), record, photographs)
+    rows = _tallied(_result_rows(folder, entries, record), record, listing)
     folder.write_table(RESULTS, header, ([*map(row.get, header)] for row in rows), bom=bom)
     if any(_LOOKS_NUMERIC.fullmatch(entry.name) for entry in entries):
         cells = ([*map(row.get, header)] for _, _, row in _result_rows(folder, entries, record))
@@ -91,7 +91,6 @@ def write_tables(folder: Folder, entries: Sequence[Entry], record: ScreeningReco
     if record.measured:
         lesions = _lesion_rows(folder, entries)
         folder.write_table(LESIONS, ["path", *Lesion._fields], lesions, bom=bom, made_of=made_of)
-    return photographs
 
 
 def _result_rows(folder: Folder, entries: Sequence[Entry], record: ScreeningRecord) -> Iterator[_Result]:
@@ -120,9 +119,9 @@ def _result_rows(folder: Folder, entries: Sequence[Entry], record: ScreeningReco
 
 
 def _tallied(
-    results: Iterator[_Result], record: ScreeningRecord, photographs: list[Photograph]
+    results: Iterator[_Result], record: ScreeningRecord, listing: Listing
 ) -> Iterator[dict[str, Any]]:
-    """Pass the rows on, so that they are never all in memory, and keep what the record and people need."""
+    """Pass the rows on, so that they are never all in memory, and keep what the record and listing need."""
     record.statuses, record.labels = dict.fromkeys(STATUSES, 0), dict.fromkeys(labels_of(record.classes), 0)
     record.referred = dict.fromkeys((YES, RETAKE, NO), 0)
     reasons: Counter[str] = Counter()
@@ -139,6 +138,13 @@ def _tallied(
                 scales[row.get("scale_from") or "none"] += 1
         else:
             reasons[outcome.reason] += 1
+        if entry.digest and not entry.outcome:
+            file = "" if listing.hides_files else entry.file
+            whose = (row["patient"], row["visit"], row["laterality"] or "")
+            label = outcome.label or outcome.status
+            listing.photographs.append(
+                Listed(entry.name, entry.digest, entry.size, file, label, *whose, outcome.box)
+            )
         if row["patient"]:
             flags, measurements = (
                 outcome.review_flags(entry.whose.eye),
@@ -152,7 +158,7 @@ def _tallied(
                 flags,
                 measurements,
             )
-            photographs.append(Photograph(entry.name, entry.whose, *facts))
+            listing.people.append(Photograph(entry.name, entry.whose, *facts, entry.digest or ""))
         yield row
     record.reasons, record.scales = dict(reasons.most_common(20)), dict(scales.most_common())
 

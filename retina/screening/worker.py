@@ -149,7 +149,8 @@ def not_scored(eye: Eye) -> Outcome:
 
 
 def _with_anatomy(outcome: Outcome, field: Field) -> Outcome:
-    outcome, anatomy = outcome._replace(tagged_side=field.laterality), field.anatomy
+    box = [round(value, 2) for value in field.box]
+    outcome, anatomy = outcome._replace(tagged_side=field.laterality, box=box), field.anatomy
     if anatomy is None or anatomy.view != "fundus":
         return outcome
     fovea, disc = (

@@ -49,7 +49,8 @@ def _label_and_cause(grading: Grading, image: Graded, given: Mapping[str, str]) 
         return "", cause
     if len(findings) > 1:
         return (BOTH, "") if BOTH in given else ("", vote.SEVERAL)
-    if findings == {OTHER} and grading.layout.yes_no and OTHER not in given:
+    is_a_form = grading.layout.yes_no or grading.layout.grader_column
+    if findings == {OTHER} and is_a_form and OTHER not in given:
         return "", vote.ANOTHER_FINDING
     return next(iter(findings), grading.no_finding), ""
 

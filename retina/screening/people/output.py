@@ -13,20 +13,22 @@ from retina.evaluation.subgroups import MOST_LEVELS, subgroups_of
 from retina.model.held_out import HeldOut
 from retina.model.referral import NO, RETAKE, YES
 from retina.screening.folder import PATIENTS, PATIENTS_WORKBOOK, PREVALENCE, REFERRALS, Folder
+from retina.screening.grades.log import read_grades
+from retina.screening.grades.verdicts import UNDECIDED, verdict
+from retina.screening.listing import Listing
 from retina.screening.people.table import own_cells, patient_columns, patient_row
 from retina.screening.people.visits import Severity, visits_of
 from retina.screening.people.whose import Photograph
 from retina.screening.record import PeopleCounts, ScreeningRecord
 
 
-def write_people(
-    folder: Folder,
-    photographs: Sequence[Photograph],
-    record: ScreeningRecord,
-    held_out: HeldOut | None,
-    by: Sequence[str],
-) -> PeopleCounts:
+def write_people(folder: Folder, listing: Listing, record: ScreeningRecord) -> PeopleCounts:
     severity, ours = Severity(record.classes), patient_columns(measured=record.measured)
+    log = read_grades(folder.path)
+    photographs = [
+        each._replace(grade=verdict(grades, severity.normal)) if (grades := log.of(each.content)) else each
+        for each in listing.people
+    ]
     own = list(dict.fromkeys(name for each in photographs for name in each.whose.own))
     header = ours + [f"{name} (sheet)" if name.casefold() in ours else name for name in own]
     rows, referrals = [], []
@@ -41,7 +43,7 @@ def write_people(
                 rank = severity(visit.worst) if visit.worst else (0, 0.0)
                 referrals.append(((visit.refer == YES, rank[0] > 0, rank[1]), rows[-1]))
     referrals.sort(key=lambda pair: pair[0], reverse=True)
-    prevalence = _prevalence(photographs, record.classes, held_out, by)
+    prevalence = _prevalence(photographs, record.classes, listing.held_out, listing.by)
     tables: dict[str, list[list[Any]]] = {
         PATIENTS: [header, *rows],
         REFERRALS: [header, *(row for _, row in referrals)],
@@ -80,7 +82,7 @@ def _image_rows(photographs: Iterable[Photograph], n_classes: int) -> Iterator[t
             each.whose.visit,
             each.side or "",
             each.label,
-            each.whose.findings,
+            each.grade if each.grade not in ("", *UNDECIDED) else each.whose.findings,
             *probabilities,
         )
 

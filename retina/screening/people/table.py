@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from retina.model.referral import YES
+from retina.screening.grades.verdicts import CANNOT_GRADE, DISAGREED, UNDECIDED
 from retina.screening.people.visits import INCOMPLETE, NO_FINDING, SIDES, Severity, Visit
 from retina.screening.people.whose import MEASURED, Photograph
 
@@ -12,7 +13,8 @@ _FOLLOWED = ("exudate_mm2", "drusen_mm2", "oedema_grade")
 
 def patient_columns(*, measured: bool) -> list[str]:
     """Before the user's own."""
-    columns = ["patient", "visit", "label", "refer", "worse_eye", "left_label", "right_label", "lesions"]
+    columns = ["patient", "visit", "label", "refer", "grade", "worse_eye", "left_label", "right_label"]
+    columns += ["left_grade", "right_grade", "lesions"]
     columns += ["p_lesion", "left_p_lesion", "right_p_lesion", "review", "previous_visit", "change"]
     if measured:
         columns += [*MEASURED, *(f"{side}_{name}" for side in SIDES for name in MEASURED)]
@@ -37,6 +39,8 @@ def patient_row(visit: Visit, severity: Severity) -> dict[str, Any]:
         "scored": len(scored),
         "own_grade": "; ".join(sorted(grades - {severity.normal or ""} or grades)),
     }
+    if any(each.grade for each in visit.photographs):
+        row |= _grades(visit, severity.normal)
     for side in SIDES:
         row[f"{side}_label"] = visit.eye_label(side)
         if eye := visit.eyes.get(side):
@@ -63,6 +67,26 @@ def own_cells(visit: Visit, headings: Sequence[str]) -> list[str]:
 
 def _findings(scored: Sequence[Photograph], severity: Severity) -> list[str]:
     return sorted({each.label for each in scored if severity.rank(each.label) != NO_FINDING})
+
+
+def _grades(visit: Visit, normal: str | None) -> dict[str, str]:
+    eyes = [_joint_grade([each for each in visit.photographs if each.side == side], normal) for side in SIDES]
+    person = _joint_grade(visit.photographs, normal)
+    if person == normal and set(eyes) != {normal}:
+        person = INCOMPLETE
+    return {"grade": person} | {f"{side}_grade": grade for side, grade in zip(SIDES, eyes, strict=True)}
+
+
+def _joint_grade(photographs: Sequence[Photograph], normal: str | None) -> str:
+    """Every finding. Normal only once each scored photograph is graded, since any may show a lesion."""
+    grades = {each.grade for each in photographs} - {""}
+    if findings := {name for grade in grades - {normal, *UNDECIDED} for name in grade.split(";")}:
+        return "; ".join(sorted(findings))
+    if DISAGREED in grades:
+        return DISAGREED
+    if grades and any(each.label and not each.grade for each in photographs):
+        return INCOMPLETE
+    return next((grade for grade in (normal, CANNOT_GRADE) if grade and grade in grades), "")
 
 
 def _change(before: Visit, after: Visit) -> dict[str, Any]:

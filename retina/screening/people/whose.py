@@ -44,6 +44,9 @@ class Photograph(NamedTuple):
     refer: str
     flags: Sequence[str]
     measurements: Mapping[str, Any]
+    content: str = ""
+    grade: str = ""
+    """What the graders in `retina review` came to."""
 
 
 @dataclass(frozen=True)

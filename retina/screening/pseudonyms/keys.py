@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from retina._io import spreadsheet
+from retina.data.by_content import key_beside
 from retina.errors import RetinaError
 from retina.screening.journal import Journal
 
@@ -68,7 +69,7 @@ class Key:
 def keys_for(out: Path, chosen: Path | None) -> tuple[Key, Key]:
     """For files and for patients. Never in the output folder, so that sharing it does not share the names."""
     out = out.resolve()
-    path = chosen or out.with_name(f"{out.name}-key.csv")
+    path = chosen or key_beside(out)
     if path.resolve().is_relative_to(out):
         raise RetinaError(f"The key {path} would travel with the results in {out}. Put it somewhere else.")
     return (

@@ -1,0 +1,1 @@
+"""Grading a screening in the browser, through a small server on this computer."""

@@ -4,10 +4,6 @@ It learns from IDRiD's published landmarks first. It then labels the other camer
 labels that survive turning and mirroring and agree with the published side, and learns from those too.
 """
 
-import argparse
-from pathlib import Path
-
-import cv2
 import numpy as np
 import torch
 from torch import nn
@@ -15,6 +11,7 @@ from torch.nn import functional
 
 from experiments.networks.landmarks_lists import listed_images
 from experiments.networks.landmarks_scenes import MIDDLE, OTHER, UNKNOWN, Scenes, place, read_eye
+from experiments.networks.training import doubled, export, fit, layer, start
 from retina.imaging.anatomy.landmarks import WEIGHTS
 from retina.imaging.anatomy.reading import CELLS, USUAL_SPAN, read_outputs
 from retina.imaging.anatomy.sketch import SIDE, planes
@@ -25,19 +22,12 @@ ROUNDS = ((2000, 6e-3), (3000, 5e-3), (6500, 4e-3))  # steps, and the peak learn
 SHARES = {"idrid": 0.33, "odir": 0.38, "findings": 0.13, "cameras": 0.11, "unlabelled": 0.04}
 
 
-def layer(inputs, outputs, stride=1, dilation=1):
-    # An even kernel keeps the coarser grid centred on the finer one.
-    kernel = 4 if inputs == 4 else 3
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, dilation, dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
-
-
 class Network(nn.Module):
     """A small U-Net. `read_outputs` says what its two outputs hold."""
 
     def __init__(self):
         super().__init__()
-        self.fine = nn.Sequential(layer(4, 16, 2), layer(16, 32, 2))
+        self.fine = nn.Sequential(layer(4, 16, 2, kernel=4), layer(16, 32, 2))
         self.middle = nn.Sequential(layer(32, 48, 2), layer(48, 48))
         self.coarse = nn.Sequential(layer(48, 64, 2), layer(64, 64))
         self.context = nn.Sequential(layer(64, 64, dilation=2), layer(64, 64))
@@ -52,8 +42,8 @@ class Network(nn.Module):
         middle = self.middle(fine)
         coarse = self.coarse(middle)
         coarse = coarse + self.context(coarse)
-        middle = self.up_middle(middle + functional.interpolate(self.to_middle(coarse), scale_factor=2.0))
-        fine = self.up_fine(fine + functional.interpolate(middle, scale_factor=2.0))
+        middle = self.up_middle(middle + doubled(self.to_middle(coarse)))
+        fine = self.up_fine(fine + doubled(middle))
         pooled = torch.cat([functional.avg_pool2d(coarse, 8), functional.max_pool2d(coarse, 8)], dim=1)
         return self.maps(fine), self.summary(pooled)
 
@@ -146,22 +136,13 @@ def loss_of(maps, summary, points, present, right_eye, view):
 
 
 def train(network, scenes, pools, steps, rate):
-    network.train()
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
-    losses = []
-    for step in range(1, steps + 1):
+    def next_loss():
         sketches, *targets = draw_batch(scenes, pools)
         with torch.autocast("cpu", torch.bfloat16):
             maps, summary = network(sketches.contiguous(memory_format=torch.channels_last))
-        loss = loss_of(maps.float(), summary.float().flatten(1), *targets)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        losses.append(loss.item())
-        if step % 250 == 0:
-            print(f"step {step} of {steps}: loss {np.mean(losses[-250:]):.3f}", flush=True)
+        return loss_of(maps.float(), summary.float().flatten(1), *targets)
+
+    fit(network, next_loss, steps, rate, weight_decay=0.05)
 
 
 def run_round(network, groups, number):
@@ -172,23 +153,12 @@ def run_round(network, groups, number):
     train(network, Scenes(groups["outlier"], np.random.default_rng(number)), pools, *ROUNDS[number])
 
 
-def export(network, path):
-    example = (torch.zeros(1, 4, SIDE, SIDE),)
-    names = ["maps", "summary"]
-    torch.onnx.export(network.eval(), example, path, output_names=names, opset_version=13, dynamo=False)
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of the images and their lists")
-    groups = read_training_eyes(parser.parse_args().data)
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
+    groups = read_training_eyes(start(__doc__))
     network = Network().to(memory_format=torch.channels_last)
     for number in range(len(ROUNDS)):
         run_round(network, groups, number)
-    export(network, WEIGHTS)
+    export(network, WEIGHTS, {"sketch": (1, 4, SIDE, SIDE)}, ["maps", "summary"])
 
 
 if __name__ == "__main__":

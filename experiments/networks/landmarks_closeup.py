@@ -3,15 +3,13 @@
 From IDRiD's published landmarks it learns to undo a small error, and to stay put where it sees nothing.
 """
 
-import argparse
-from pathlib import Path
-
 import cv2
 import numpy as np
 import torch
 from torch import nn
 
 from experiments.networks.landmarks_lists import listed_images
+from experiments.networks.training import export, fit, layer, start
 from retina.imaging.anatomy.closeup import REACH, SIDE, WEIGHTS, axes_of, closeups, planes
 from retina.imaging.load import load_rgb
 
@@ -23,8 +21,7 @@ def build_network():
     """Two networks side by side, the fovea's and the disc's."""
     layers = []
     for inputs, outputs, stride in [(2, 16, 2), (16, 16, 2), (16, 32, 1), (32, 32, 2)]:
-        convolution = nn.Conv2d(2 * inputs, 2 * outputs, 3, stride, 1, groups=2, bias=False)
-        layers += [convolution, nn.BatchNorm2d(2 * outputs), nn.ReLU()]
+        layers += layer(2 * inputs, 2 * outputs, stride, groups=2)
     layers += [nn.Conv2d(64, 64, 5, groups=2, bias=False), nn.BatchNorm2d(64), nn.ReLU()]
     head = nn.Conv2d(64, 4, 1, groups=2)
     nn.init.zeros_(head.weight)
@@ -68,32 +65,20 @@ def draw_example(eye, rng):
 
 def train(eyes):
     rng, network = np.random.default_rng(0), build_network()
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=STEPS, pct_start=0.1)
-    for _ in range(STEPS):
+
+    def next_loss():
         examples = [draw_example(eyes[index], rng) for index in rng.integers(len(eyes), size=BATCH)]
         inputs, shifts = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
         found = network(inputs.contiguous(memory_format=torch.channels_last)).reshape(-1, 2, 2)
-        optimiser.zero_grad()
-        (found - shifts).norm(dim=2).mean().backward()
-        optimiser.step()
-        schedule.step()
-    return network.eval()
+        return (found - shifts).norm(dim=2).mean()
 
-
-def export(network, path):
-    example = (torch.zeros(1, 4, SIDE, SIDE),)
-    torch.onnx.export(network, example, path, output_names=["shifts"], opset_version=13, dynamo=False)
+    return fit(network, next_loss, STEPS, RATE, weight_decay=0.1)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of the images and their lists")
-    data = parser.parse_args().data
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    export(train(read_eyes(data, listed_images(data).query("for_training"))), WEIGHTS)
+    data = start(__doc__)
+    network = train(read_eyes(data, listed_images(data).query("for_training")))
+    export(network, WEIGHTS, {"closeups": (1, 4, SIDE, SIDE)}, ["shifts"])
 
 
 if __name__ == "__main__":

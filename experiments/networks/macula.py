@@ -4,10 +4,8 @@ It learns three things at once: what hides the macula, from simulated faults; wh
 abnormal, from data_manifests/abnormal_maculas.csv and painted scars; and whether exudates or drusen show.
 """
 
-import argparse
-from pathlib import Path
+from itertools import cycle
 
-import cv2
 import numpy as np
 import pandas as pd
 import torch
@@ -16,6 +14,7 @@ from torch.nn import functional
 
 from experiments.networks.landmarks_lists import ROOT, listed_images
 from experiments.networks.macula_examples import UNKNOWN, Eye, example
+from experiments.networks.training import export, fit, layer, start
 from retina.imaging.anatomy.reading import USUAL_SPAN
 from retina.imaging.errors import ImageError
 from retina.imaging.load import load_field
@@ -26,11 +25,6 @@ from retina.imaging.quality import poor_as_a_whole
 
 EXAMPLES, STEPS, BATCH = 50_000, 7000, 64
 SHARES = {"normal": 0.5, "other cameras": 0.12, "lesions": 0.22, "abnormal": 0.1, "hazy": 0.025}
-
-
-def layer(inputs, outputs, stride=1, kernel=3):
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
 class Network(nn.Module):
@@ -125,39 +119,22 @@ def loss_of(scores, targets):
 
 def train(maps, targets, steps):
     network = Network().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
-    losses = []
-    for step in range(1, steps + 1):
+    flips = cycle([(1,), (2,), (1, 2), ()])
+
+    def next_loss():
         picks = torch.randint(len(maps), (BATCH,))
-        batch = maps[picks].flip([(), (1,), (2,), (1, 2)][step % 4]).permute(0, 3, 1, 2)
         with torch.autocast("cpu", torch.bfloat16):
-            scores = network(batch)
-        loss = loss_of(scores.float(), targets[picks])
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        losses.append(loss.item())
-        if step % 500 == 0:
-            print(f"step {step} of {steps}: loss {np.mean(losses[-500:]):.3f}", flush=True)
-    return network.eval()
+            scores = network(maps[picks].flip(next(flips)).permute(0, 3, 1, 2))
+        return loss_of(scores.float(), targets[picks])
 
-
-def export(network, path):
-    blank = (torch.zeros(1, CHANNELS, SIDE, SIDE),)
-    torch.onnx.export(network, blank, path, output_names=["scores"], opset_version=13, dynamo=False)
+    return fit(network, next_loss, steps, 6e-3, weight_decay=0.1)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of the images and their lists")
-    data = parser.parse_args().data
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
+    data = start(__doc__)
     pools = read_pools(data, training_rows(data))
-    export(train(*make_examples(pools, EXAMPLES, np.random.default_rng(0)), STEPS), WEIGHTS)
+    network = train(*make_examples(pools, EXAMPLES, np.random.default_rng(0)), STEPS)
+    export(network, WEIGHTS, {"maps": (1, CHANNELS, SIDE, SIDE)}, ["scores"])
 
 
 if __name__ == "__main__":

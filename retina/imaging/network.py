@@ -12,10 +12,16 @@ _IN_USE = threading.Lock()  # a loaded network keeps its input and outputs insid
 
 def run_network(weights: Path, planes: np.ndarray) -> dict[str, np.ndarray]:
     """An ONNX file's outputs, by name, for one (channels, height, width) input, without batch axes."""
+    return {name: output[0] for name, output in run_batch(weights, {"": planes[None]}).items()}
+
+
+def run_batch(weights: Path, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The same with batch axes, for inputs by name."""
     with _IN_USE:
         network, names = _load(weights)
-        network.setInput(np.ascontiguousarray(planes[None], np.float32))
-        return {name: output[0].copy() for name, output in zip(names, network.forward(names), strict=True)}
+        for name, batch in inputs.items():
+            network.setInput(np.ascontiguousarray(batch, np.float32), name)
+        return {name: output.copy() for name, output in zip(names, network.forward(names), strict=True)}
 
 
 @cache

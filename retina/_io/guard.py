@@ -12,6 +12,10 @@ LOCK_NAME = ".retina-lock"
 _NOBODYS = {LOCK_NAME, ".DS_Store", "Thumbs.db", "desktop.ini"}  # the last three are left by file browsers
 
 
+class Busy(RetinaError):
+    """Another run has the folder."""
+
+
 def names_in(folder: Path) -> set[str]:
     """What somebody has put in the folder."""
     return {child.name for child in folder.iterdir()} - _NOBODYS if folder.is_dir() else set()
@@ -47,7 +51,7 @@ def guarded(
     try:
         held = FileLock(folder / LOCK_NAME).acquire(timeout=wait_seconds)
     except Timeout:
-        raise RetinaError(
+        raise Busy(
             f"Another run is writing to {folder}. Wait for it, or choose another output folder."
         ) from None
     try:

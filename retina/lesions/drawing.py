@@ -46,7 +46,8 @@ def as_svg(drawn: list[Layer], field: Field) -> bytes:
         style = f'class="{layer.name}" stroke="{layer.colour}" stroke-opacity="{layer.opacity}"'
         paths.append(f'<path {style} d="{steps}"/>')
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" id="no-grid" viewBox="0 0 {_UNITS} {_UNITS}" fill="none">'
+        f'<svg xmlns="http://www.w3.org/2000/svg" id="no-grid" viewBox="0 0 {_UNITS} {_UNITS}" '
+        'preserveAspectRatio="none" fill="none">'
         "<style>path{vector-effect:non-scaling-stroke}:target .grid{display:none}</style>"
         f"{''.join(paths)}</svg>"
     ).encode()

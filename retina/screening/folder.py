@@ -24,8 +24,7 @@ PATIENTS_WORKBOOK = "patients.xlsx"
 LISTING, GRADES, GRADE_LOG = "listing.json", "grades.csv", "grades.sqlite"
 _OF_PEOPLE = (PATIENTS, REFERRALS, PREVALENCE, PATIENTS_WORKBOOK)
 _TABLES = (RESULTS, WORKBOOK, EVIDENCE, LESIONS, *_OF_PEOPLE)
-REVIEW_SECONDS = 30
-"""A review takes the folder now and then, for no longer than this."""
+_REVIEW_SECONDS = 30
 
 
 def thumbnail_name(digest: str) -> str:
@@ -147,6 +146,9 @@ class Folder:
     def wrote(self, name: str) -> None:
         self.journal.set_note(name, file_content_id(self.path / name))
 
+    def is_as_written(self, name: str) -> bool:
+        return file_content_id(self.path / name) == self.journal.note(name)
+
     def _write(self, name: str, content: bytes) -> None:
         if content:
             file = self.path / name
@@ -167,8 +169,7 @@ class Folder:
 
     def _set_aside_edited_tables(self, names: Sequence[str] = _TABLES) -> None:
         for name in names:
-            table = self.path / name
-            if table.exists() and file_content_id(table) != self.journal.note(name):
+            if not self.is_as_written(name):
                 self._set_aside(name)
 
     def _set_aside(self, name: str) -> None:
@@ -177,8 +178,9 @@ class Folder:
 
 
 @contextmanager
-def open_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Folder]:
-    wait = REVIEW_SECONDS if (out / GRADE_LOG).exists() else 0
+def open_folder(out: Path, inputs: Sequence[Path] = (), *, waits: bool = True) -> Iterator[Folder]:
+    """If it `waits`, a review that has the folder for a moment is no reason to fail."""
+    wait = _REVIEW_SECONDS if waits and (out / GRADE_LOG).exists() else 0
     with guarded(out, lambda: check_output(out, inputs), wait_seconds=wait), open_journal(out) as journal:
         try:
             yield Folder(out, journal)

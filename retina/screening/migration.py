@@ -13,7 +13,7 @@ from retina.screening.folder import EVIDENCE, RESULTS, WORKBOOK, Folder
 from retina.screening.inputs import Entry
 from retina.screening.pseudonyms.keys import Key
 
-_old_id = xxhash.xxh3_128_hexdigest
+old_id = xxhash.xxh3_128_hexdigest
 
 
 def migrate(folder: Folder, entries: Sequence[Entry], paths: Sequence[Path], key: Key | None) -> bool:
@@ -30,10 +30,10 @@ def migrate(folder: Folder, entries: Sequence[Entry], paths: Sequence[Path], key
         if not entry.outcome and entry.size in sizes:
             with suppress(OSError):  # screening the file will report this
                 content = Path(entry.file).read_bytes()
-                if (old := _old_id(content)) in known:
+                if (old := old_id(content)) in known:
                     by_old_digest[old] = by_name[entry.name] = content_id(content)
     for name in (WORKBOOK, EVIDENCE):  # tables that nobody has edited need not be set aside
-        if (table := folder.path / name).is_file() and _old_id(table.read_bytes()) == journal.note(name):
+        if (table := folder.path / name).is_file() and old_id(table.read_bytes()) == journal.note(name):
             folder.wrote(name)
     if key and (folder.path / RESULTS).exists():
         thumbnails = {row.get("path"): row.get("thumbnail", "") for row in read_rows(folder.path / RESULTS)}
@@ -44,5 +44,5 @@ def migrate(folder: Folder, entries: Sequence[Entry], paths: Sequence[Path], key
                 # A thumbnail is named by the content that was scored. An ungradable picture has none.
                 old = "".join(Path(thumbnails[row["pseudonym"]].removesuffix(".jpg")).parts[1:])
                 row["content"] = by_old_digest.get(old, old) if old else by_name.get(row["path"], "")
-    sources = {_old_id(os.fsencode(path.resolve())) for path in paths}
+    sources = {old_id(os.fsencode(path.resolve())) for path in paths}
     return bool(by_old_digest or sources.intersection(journal.note("sources") or ()))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -30,12 +30,13 @@ from retina.screening.inputs import printable
 from retina.screening.outcome import FLAG_MEANINGS, REAL_PROBABILITY, SCORED
 from retina.screening.record import ScreeningRecord, labels_of, read_summary
 
+TEMPLATES = Path(__file__).parent / "templates"
 # For a lesion that is improbable, a few places are enough to check, and they keep a large page small.
 _WEAK_MARKS = 2
 _REASONS_IN_TERMINAL = 5
 _compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _MOST_PREVALENCE_ROWS = 200
-_PATIENT_COLUMNS_SHOWN = ["patient", "visit", "label", "refer", "p_lesion", "change", "review"]
+_PATIENT_COLUMNS_SHOWN = ["patient", "visit", "label", "refer", "p_lesion", "change", "review", "grade"]
 _PATIENT_COLUMNS_SHOWN += ["right_label", "right_path", "left_label", "left_path"]
 _REFERRAL_WORDS = {YES: "to refer", RETAKE: "to photograph again", NO: "not referred"}
 _MEASUREMENTS_SHOWN = [
@@ -44,25 +45,52 @@ _MEASUREMENTS_SHOWN = [
 ]
 
 
+class PageAnswer(NamedTuple):
+    """The model's answer for one photograph, as worklist.js unpacks it."""
+
+    label: int
+    probabilities: list[float]
+    other: float | None
+    review: str
+    thumbnail: str
+    marks: list[list[Any]]
+    measurements: list[str]
+    refer: str
+
+
 def write_report(out: Path) -> Path:
     summary = read_summary(out)
-    normal = normal_class(summary.classes)
     patients = read_rows(out / PATIENTS) if summary.people else iter(())
     prevalence = list(islice(read_rows(out / PREVALENCE), _MOST_PREVALENCE_ROWS)) if summary.people else []
     write_page(
         out / PAGE,
-        Path(__file__).parent / "templates" / "screen.html",
-        summary=summary,
-        normal=normal,
-        meaning_of_normal=meaning_of_normal(summary.classes),
-        drusen_caveat=DRUSEN_CAVEAT,
-        scale_note=scale_note(summary),
-        referral_words=_REFERRAL_WORDS,
-        patients=(_script_safe([row[name] for name in _PATIENT_COLUMNS_SHOWN]) for row in patients),
+        TEMPLATES / "screen.html",
+        **page_context(summary),
+        patients=(script_safe([row[name] for name in _PATIENT_COLUMNS_SHOWN]) for row in patients),
         prevalence=prevalence,
         bases=list(dict.fromkeys(row["basis"] for row in prevalence)),
         most_prevalence_rows=_MOST_PREVALENCE_ROWS,
-        settings={
+        scored=map(script_safe, _scored_rows(out, summary.classes)),
+        unscored=(
+            script_safe([row["path"], row["status"], row["reason"]])
+            for row in read_rows(out / RESULTS)
+            if row["status"] != SCORED
+        ),
+    )
+    return out / PAGE
+
+
+def page_context(summary: ScreeningRecord) -> dict[str, Any]:
+    """What this page and the review's both need."""
+    normal = normal_class(summary.classes)
+    return {
+        "summary": summary,
+        "normal": normal,
+        "meaning_of_normal": meaning_of_normal(summary.classes),
+        "drusen_caveat": DRUSEN_CAVEAT,
+        "scale_note": scale_note(summary),
+        "referral_words": _REFERRAL_WORDS,
+        "settings": {
             "classes": summary.classes,
             "labels": labels_of(summary.classes),
             "flagMeanings": FLAG_MEANINGS,
@@ -71,14 +99,7 @@ def write_report(out: Path) -> Path:
             "kinds": [kind._asdict() for kind in KINDS],
             "measurements": _MEASUREMENTS_SHOWN if summary.measured else [],
         },
-        scored=map(_script_safe, _scored_rows(out, summary.classes)),
-        unscored=(
-            _script_safe([row["path"], row["status"], row["reason"]])
-            for row in read_rows(out / RESULTS)
-            if row["status"] != SCORED
-        ),
-    )
-    return out / PAGE
+    }
 
 
 def meaning_of_normal(classes: list[str]) -> str:
@@ -133,32 +154,33 @@ def _referral_lines(summary: ScreeningRecord, out: Path) -> list[str]:
 
 def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:
     """Rows as worklist.js unpacks them. Both tables are in the same order, so neither is held in memory."""
-    labels = labels_of(classes)
     evidence = groupby(read_rows(out / EVIDENCE), itemgetter("path"))
     path, spots = next(evidence, (None, iter(())))
     for row in read_rows(out / RESULTS):
         if row["status"] != SCORED:
             continue
-        probabilities = [float(row[f"p_{name}"]) for name in classes]
-        marks = []
+        answer = page_answer(row, classes)
         if path == row["path"]:
-            marks = list(_marks(spots, classes, probabilities))
+            answer.marks.extend(page_marks(spots, classes, answer.probabilities))
             path, spots = next(evidence, (None, iter(())))
-        details = [row[name] for name in ("review", "laterality", "copy_of", "thumbnail")]
-        whose = [row[name] for name in ("patient", "visit", "refer")]
-        yield [
-            row["path"],
-            labels.index(row["label"]),
-            probabilities,
-            float(row["other_finding"]),
-            *details,
-            marks,
-            [row[name] for name in _MEASUREMENTS_SHOWN if name in row],
-            *whose,
-        ]
+        yield [*(row[name] for name in ("path", "laterality", "patient", "visit", "copy_of")), answer]
 
 
-def _marks(
+def page_answer(row: dict[str, str], classes: list[str]) -> PageAnswer:
+    """For a scored row of the results, as yet without its marks."""
+    return PageAnswer(
+        labels_of(classes).index(row["label"]),
+        [float(row[f"p_{name}"]) for name in classes],
+        float(row["other_finding"]) if row["other_finding"] else None,
+        row["review"],
+        row["thumbnail"],
+        [],
+        [row[name] for name in _MEASUREMENTS_SHOWN if name in row],
+        row["refer"],
+    )
+
+
+def page_marks(
     spots: Iterator[dict[str, str]], classes: list[str], probabilities: list[float]
 ) -> Iterator[list[Any]]:
     rank: Counter[int] = Counter()
@@ -170,6 +192,6 @@ def _marks(
             yield [index, *numbers]
 
 
-def _script_safe(row: list[Any]) -> Markup:
+def script_safe(value: Any) -> Markup:
     """JSON in which no file name can close the script element around it."""
-    return Markup(_compact_json(row).replace("<", "\\u003c"))
+    return Markup(_compact_json(value).replace("<", "\\u003c"))

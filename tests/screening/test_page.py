@@ -1,7 +1,7 @@
 """The page in a real browser."""
+# ruff: noqa: F811 - fixtures are imported
 
 import re
-import shutil
 
 import cv2
 import numpy as np
@@ -9,33 +9,9 @@ import pytest
 
 from retina._io import spreadsheet
 from retina.screening.report import write_report
-
-playwright = pytest.importorskip("playwright.sync_api")
+from tests.screening.browser import browser, page, playwright  # noqa: F401
 
 HOSTILE = "<!--<script><img src=x onerror=alert(1)>&amp;.jpg"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        try:
-            browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        except playwright.Error:
-            pytest.skip("Chromium is not installed")
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    page = browser.new_page(offline=True)
-    problems = []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("requestfailed", lambda request: request.url.startswith("file:") or problems.append(request.url))
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    yield page
-    page.close()
-    assert not problems
 
 
 def names(page, section="#worklist"):
@@ -149,7 +125,7 @@ def test_the_viewer_opens_on_the_photograph_and_keeps_the_place(long_list, page,
         page.evaluate("document.activeElement.blur()")
         page.keyboard.press("ArrowRight")
     page.reload()
-    assert page.inner_text("#position") == "55 of 120" and "a/54.jpg" in page.inner_text("#facts")
+    assert page.inner_text("#position") == "55 of 120" and "a/54.jpg" in page.inner_text("#whose")
     page.keyboard.press("Escape")
     playwright.expect(page.locator("#worklist tr:focus-within")).to_contain_text("a/54.jpg")
     playwright.expect(page.locator("#worklist tr:focus-within")).to_be_in_viewport()
@@ -191,7 +167,7 @@ def test_a_shared_spot_shows_the_stronger_lesion_and_a_label_without_marks_is_ex
     page.goto(page_of(clinic, [{"label": "drusen"}]))
     page.click(".open")
     assert "Nothing is marked as drusen" in page.inner_text("#viewer")
-    shared = {"probabilities": [0, 0.3, 0.7], "marks": [[2, 0.5, 0.5], [1, 0.5, 0.5]], "thumbnail": ""}
+    shared = {"probabilities": [0, 0.3, 0.7], "marks": [[2, 0.5, 0.5], [1, 0.5, 0.5]], "thumbnail": "x"}
     drawn = "row => [...picture(row).querySelectorAll('circle')].map(ring => ring.r.baseVal.value)"
     below, above = page.evaluate(drawn, shared)
     assert below > above == pytest.approx(0.028)

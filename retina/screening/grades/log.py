@@ -78,6 +78,10 @@ class GradeLog:
         grade = self._last.get(content, {}).get(words_of(grader))
         return grade if grade and grade.label else None
 
+    def has_graded(self, grader: str, content: str) -> bool:
+        """Even if they took it back."""
+        return words_of(grader) in self._last.get(content, {})
+
     def graded(self) -> list[str]:
         return [content for content in self._last if self.of(content)]
 

@@ -28,7 +28,6 @@ class List {
     order ??= descends ? "descending" : "ascending";
     find("[aria-sort]", this.section)?.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", order);
-    const natural = new Intl.Collator(undefined, { numeric: true }).compare;
     const compare = heading.matches(".num") ? (a, b) => a - b : natural;
     this.rows.sort((a, b) => (order === "descending" ? -1 : 1) * compare(this.value(a, key), this.value(b, key)));
     this.filter();
@@ -83,6 +82,7 @@ class List {
   /** Turn to a row's page, and give its line of the table. */
   reach(row) {
     const position = this.shown.indexOf(row);
+    if (position < 0) return undefined;
     const page = Math.floor(position / PAGE_SIZE);
     if (page !== this.page) this.show(page);
     return find("tbody", this.section).children[position % PAGE_SIZE];

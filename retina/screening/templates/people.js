@@ -27,10 +27,10 @@ function eyeCell(row, label, path) {
 }
 
 const referChoice = find("#patient-refer");
-new List(
+const people = new List(
   find("#people"),
-  embedded("#patient-rows").map(([patient, visit, label, refer, lesion, change, review, ...eyes]) => ({
-    patient, visit, label, refer, lesion, change, review, eyes,
+  embedded("#patient-rows").map(([patient, visit, label, refer, lesion, change, review, grade, ...eyes]) => ({
+    patient, visit, label, refer, lesion, change, review, grade, eyes,
     suspicion: suspicionOf(labels.indexOf(label), Number(lesion), 0),
     searchable: patient.normalize().toLowerCase(),
   })),
@@ -50,6 +50,7 @@ new List(
       eyeCell(row, row.eyes[0], row.eyes[1]),
       eyeCell(row, row.eyes[2], row.eyes[3]),
       cell(labels.includes(row.label) && labels.indexOf(row.label) !== normal ? "lesion" : "", row.label),
+      cell("grade", row.grade),
       cell("", row.refer),
       cell("num", isOther(labels.indexOf(row.label)) ? "macula" : row.lesion && percent(Number(row.lesion))),
       cell("", row.change),
@@ -57,6 +58,7 @@ new List(
   },
 );
 
+people.section.classList.toggle("ungraded", !people.rows.some((row) => row.grade));
 for (const choice of document.querySelectorAll("#grouping input")) {
   choice.onchange = () => (listPhotographsOf(""), groupBy(choice.value));
 }

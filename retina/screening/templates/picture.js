@@ -29,12 +29,17 @@ function rings(row) {
 }
 
 function picture(row, ringOf = rings(row)) {
-  const image = element("img", { loading: "lazy", alt: "Fundus photograph", src: row.thumbnail });
-  const marks = shape("svg", { viewBox: "0 0 1 1" }, ...[...ringOf.values()].reverse());
-  if (!isMeasured) return element("span", { className: "picture" }, image, marks);
-  const src = row.thumbnail.replace(/jpg$/, "svg");
-  const outlines = element("img", { className: "outlines", loading: "lazy", alt: "", src });
-  return element("span", { className: "picture measured" }, image, outlines, marks);
+  if (!row.thumbnail) return element("span", { className: "picture blank" }, "Open");
+  const image = element("img", { loading: "lazy", alt: "Fundus photograph", src: hooks.address(row.thumbnail) });
+  return element("span", { className: "picture" }, image, ...overlays(row, ringOf));
+}
+
+/** What lies over the thumbnail's square. */
+function overlays(row, ringOf, fragment = "") {
+  const marks = shape("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, ...[...ringOf.values()].reverse());
+  if (!isMeasured) return [marks];
+  const src = hooks.address(row.thumbnail.replace(/jpg$/, "svg")) + fragment;
+  return [element("img", { className: "outlines", loading: "lazy", alt: "", src }), marks];
 }
 
 function showEvidence(shown) {

@@ -1,9 +1,12 @@
 // One photograph of the worklist, enlarged, with what was found in it.
 
 const viewer = find("#viewer");
+const PAN_PIXELS = 80;
 let viewed = null;
+let reached = null; // the place in the list, which stays while another of that patient's photographs is viewed
 
 function showMeasurements(row) {
+  find("#measured").hidden = !isScored(row);
   find("#amounts tbody").replaceChildren(...kinds.map(({ prefix, plural, colour }) => element(
     "tr", {},
     cell("", swatch(colour), plural === "drusen" ? "drusen *" : plural),
@@ -41,41 +44,93 @@ function whyUnmarked(row) {
     "faint spots together, or on dark ones such as haemorrhages. Look at the original.";
 }
 
-function view(row) {
-  if (!row) return;
-  viewed = row;
-  const ringOf = rings(row);
-  const position = worklist.shown.indexOf(row);
-  find("#position").textContent = `${whole(position + 1)} of ${whole(worklist.shown.length)}`;
-  find("#large").replaceChildren(picture(row, ringOf));
-  find("#facts").replaceChildren(
-    element("h3", { className: "name" }, row.path),
-    notes(row),
-    element("p", {}, "Label: ", labelOf(row), `. Refer: ${row.refer}`),
-    element("p", {}, classes.map((name, index) => `${name} ${percent(row.probabilities[index])}`).join(", ")),
-    element("p", {}, `abnormal macula ${percent(row.other)}`),
-    element("p", { id: "unmarked" }, whyUnmarked(row)),
-    ...flags(row).map((flag) => element("p", {}, flag, " ", flag.title)),
-  );
-  if (isMeasured) showMeasurements(row);
-  showMarks(row, ringOf);
-  if (!viewer.open) viewer.showModal();
+function answerLines(row) {
+  if (!isScored(row)) return [row.reason ? ["Model: ungradable. ", row.reason] : "The model's answer is hidden until you grade."];
+  return [
+    ["Model: ", labelOf(row), `. Refer: ${row.refer}`],
+    classes.map((name, index) => `${name} ${percent(row.probabilities[index])}`).join(", "),
+    row.other === null ? "" : `abnormal macula ${percent(row.other)}`,
+    whyUnmarked(row),
+    ...flags(row).map((flag) => [flag, " ", flag.title]),
+  ];
 }
 
-const step = (by) => view(worklist.shown[worklist.shown.indexOf(viewed) + by]);
-find("#back").onclick = () => step(-1);
-find("#forward").onclick = () => step(1);
+/** The fellow eye first, then visit by visit. */
+function samePatient(row) {
+  const rank = (other) => (other.visit === row.visit ? "" : `~${other.visit}`);
+  const others = row.patient ? worklist.rows.filter((other) => other.patient === row.patient && other !== row) : [];
+  return [row, ...others.sort((a, b) => natural(rank(a), rank(b)) || natural(a.path, b.path))];
+}
+
+function showSamePatient(row) {
+  const all = samePatient(reached);
+  const isHidden = !isScored(row) && !row.reason; // what the model marked in a fellow eye would be a hint
+  find("#same-patient").hidden = all.length < 2;
+  find("#same-patient div").replaceChildren(...all.map((other) => element(
+    "button",
+    { className: "open", title: other.path, ariaPressed: other === row, onclick: () => view(other, reached) },
+    ...(other.thumbnail && !isHidden ? [picture(other)] : []),
+    [other.laterality, other.visit].filter(Boolean).join(", ") || "side unknown",
+  )));
+}
+
+function showFacts(row, ringOf = rings(row)) {
+  find("#whose").replaceChildren(element("h3", { className: "name" }, row.path), notes(row));
+  find("#facts").replaceChildren(...answerLines(row).filter(Boolean).map((line) => element("p", {}, ...[line].flat())));
+  if (isMeasured) showMeasurements(row);
+  showMarks(row, ringOf);
+  showSamePatient(row);
+}
+
+function view(row, place = row) {
+  if (!row) return;
+  [viewed, reached] = [row, place];
+  const ringOf = rings(row);
+  find("#position").textContent = `${whole(worklist.shown.indexOf(place) + 1)} of ${whole(worklist.shown.length)}`;
+  showFacts(row, ringOf);
+  if (!viewer.open) viewer.showModal();
+  sight.zoom = 1;
+  if (hooks.view) hooks.view(row);
+  else showOnStage(1, picture(row, ringOf));
+}
+
+function nextOfPatient() {
+  const all = samePatient(reached);
+  view(all[(all.indexOf(viewed) + 1) % all.length], reached);
+}
+
+const step = (by) => view(worklist.shown[worklist.shown.indexOf(reached) + by]);
+/** By the key's name in lower case. A button with `data-key` does the same. */
+const actions = {
+  arrowleft: () => step(-1),
+  arrowright: () => step(1),
+  "shift+arrowleft": () => pan(PAN_PIXELS, 0),
+  "shift+arrowright": () => pan(-PAN_PIXELS, 0),
+  "shift+arrowup": () => pan(0, PAN_PIXELS),
+  "shift+arrowdown": () => pan(0, -PAN_PIXELS),
+  e: () => showEvidence(!find(".evidence-switch").checked),
+  f: nextOfPatient,
+  "+": () => zoomBy(1.5),
+  "=": () => zoomBy(1.5),
+  "-": () => zoomBy(1 / 1.5),
+  0: fit,
+};
+for (const button of viewer.querySelectorAll("[data-key]")) {
+  button.onclick = (event) => actions[button.dataset.key](event);
+}
 find("#close").onclick = () => viewer.close();
 viewer.onclose = () => {
-  if (worklist.section.hidden) return;
-  const line = worklist.reach(viewed);
-  line.scrollIntoView({ block: "center" });
-  find(".open", line).focus();
+  if (worklist.section.hidden || viewer.open) return;
+  const line = worklist.reach(reached);
+  line?.scrollIntoView({ block: "center" });
+  line?.querySelector(".open").focus();
 };
 // On the document, because the focus leaves the viewer when whatever held it is redrawn or stops scrolling.
 document.onkeydown = (event) => {
-  if (!viewer.open || event.altKey || event.ctrlKey || event.metaKey) return;
-  if (event.key === "ArrowLeft") step(-1);
-  if (event.key === "ArrowRight") step(1);
-  if (event.key.toLowerCase() === "e") showEvidence(!find(".evidence-switch").checked);
+  if (!viewer.open || event.altKey || event.ctrlKey || event.metaKey || event.target.type === "text") return;
+  const key = event.key.toLowerCase();
+  const action = actions[event.shiftKey && key.startsWith("arrow") ? `shift+${key}` : key];
+  if (!action) return;
+  event.preventDefault();
+  action(event);
 };

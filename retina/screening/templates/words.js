@@ -10,6 +10,17 @@ const { classes, labels, flagMeanings, normal, realProbability, kinds, measureme
 const isMeasured = measurements.length > 0;
 const lesions = [...classes.keys()].filter((index) => index !== normal);
 
+/** Where `retina review` joins in. */
+const hooks = {
+  edition: document.lastModified,
+  sortBy: "suspicion",
+  address: (path) => path,
+  extend: (row, extra) => row,
+  keep: (row) => true,
+  cells: (row) => [],
+  view: null,
+};
+
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -27,6 +38,7 @@ const cell = (className, ...children) => element("td", { className }, ...childre
 const colour = (index) => COLOURS[Math.max(0, lesions.indexOf(index)) % COLOURS.length];
 const link = (text, onclick) => element("button", { className: "link", onclick }, text);
 const whole = (number) => number.toLocaleString("en");
+const natural = new Intl.Collator(undefined, { numeric: true }).compare;
 const swatch = (colour) => element("i", { className: "swatch", style: `color: ${colour}` });
 const flagNames = (row) => (row.review ? row.review.split("; ") : []);
 const flags = (row) =>
@@ -54,5 +66,9 @@ function notes(row) {
 
 const isOther = (label) => label === classes.length;
 const suspicionOf = (label, lesion, other) => (isOther(label) ? PLAIN - (1 - other) / 1e6 : lesion);
-const labelOf = (row) =>
-  element("span", { className: normal === null || row.label === normal ? "" : "lesion" }, labels[row.label]);
+const isScored = (row) => row.label >= 0;
+
+function labelOf(row) {
+  if (!isScored(row)) return element("span", { className: "note" }, row.reason ? "ungradable" : "hidden");
+  return element("span", { className: normal === null || row.label === normal ? "" : "lesion" }, labels[row.label]);
+}

@@ -19,8 +19,26 @@ const unscored = new List(
   },
 );
 
-const figures = (row) =>
-  isMeasured ? [area(row.exudate_mm2), row.oedema_grade, area(row.drusen_mm2)] : row.probabilities.map(percent);
+const NO_ANSWER = [-1, [], null, "", "", [], [], ""];
+
+function answerFields(answer) {
+  const [label, probabilities, other, review, thumbnail, marks, cells, refer] = answer ?? NO_ANSWER;
+  return {
+    ...Object.fromEntries(measurements.map((name, index) => [name, cells[index] ?? ""])),
+    label, probabilities, other, review, thumbnail, marks, refer,
+    suspicion: answer ? suspicionOf(label, 1 - probabilities[normal ?? label], other) : -1,
+  };
+}
+
+function figures(row) {
+  if (isMeasured) return [area(row.exudate_mm2), row.oedema_grade, area(row.drusen_mm2)];
+  return isScored(row) ? row.probabilities.map(percent) : classes.map(() => "");
+}
+
+function anyLesion(row) {
+  if (!isScored(row)) return "";
+  return isOther(row.label) ? "macula" : percent(row.suspicion);
+}
 
 function amongUnscored(text) {
   const count = unscored.matching(text).length;
@@ -32,39 +50,41 @@ const [labelChoice, referFilter, flagChoice, folderChoice, patientChoice] =
   ["#label", "#refer", "#flag", "#folder", "#patient"].map((selector) => find(selector));
 const worklist = new List(
   find("#worklist"),
-  embedded("#scored-rows").map(([path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks, cells, patient, visit, refer]) => ({
-    ...Object.fromEntries(measurements.map((name, index) => [name, cells[index]])),
-    path, label, probabilities, other, review, laterality, copyOf, thumbnail, marks, patient, visit, refer,
-    suspicion: suspicionOf(label, 1 - probabilities[normal ?? label], other),
+  embedded("#scored-rows").map(([path, laterality, patient, visit, copyOf, answer, extra]) => hooks.extend({
+    path, laterality, patient, visit, copyOf, ...answerFields(answer),
     searchable: `${path}\n${patient}`.normalize().toLowerCase(),
-  })),
+  }, extra)),
   {
-    sortBy: "suspicion",
-    value: (row, key) => (key === "label" ? labels[row.label] : row[key] ?? row.probabilities[key]),
+    sortBy: hooks.sortBy,
+    value: (row, key) => (key === "label" ? labels[row.label] ?? "" : row[key] ?? row.probabilities[key] ?? -1),
     keep: (row) =>
       (labelChoice.value === "" || row.label === Number(labelChoice.value)) &&
       (!referFilter.value || row.refer === referFilter.value) &&
       (!flagChoice.value || (flagChoice.value === "any" ? row.review : flagNames(row).includes(flagChoice.value))) &&
       row.path.startsWith(folderChoice.value) &&
-      (!patientChoice.value || row.patient === patientChoice.value),
+      (!patientChoice.value || row.patient === patientChoice.value) &&
+      hooks.keep(row),
     elsewhere: amongUnscored,
     draw: (row) => element(
       "tr", {},
       cell("", element("button", { className: "open", title: "Enlarge", onclick: () => view(row) }, picture(row))),
       cell("name", element("bdi", {}, row.path), notes(row)),
+      ...hooks.cells(row),
       cell("", labelOf(row)),
       cell("", row.refer),
-      cell("num", element("b", {}, isOther(row.label) ? "macula" : percent(row.suspicion))),
+      cell("num", element("b", {}, anyLesion(row))),
       ...figures(row).map((text) => cell("num", text)),
       cell("", ...flags(row)),
     ),
   },
 );
 
+for (const list of [worklist, unscored]) list.section.hidden = !list.rows.length;
+
 /** A choice with nothing to choose between is not shown. */
 function offer(choice, values) {
   const options = document.createDocumentFragment();
-  for (const value of [...values].sort(new Intl.Collator(undefined, { numeric: true }).compare)) {
+  for (const value of [...values].sort(natural)) {
     options.append(new Option(value, value));
   }
   choice.hidden = !options.childElementCount;

@@ -1,0 +1,1 @@
+from tests.screening.conftest import clinic  # noqa: F401

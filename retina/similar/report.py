@@ -7,6 +7,7 @@ import simplejpeg
 
 from retina._io.spreadsheet import write_csv
 from retina._pages.render import data_uri, write_page
+from retina.data.listing import counted
 from retina.imaging.field import Field
 from retina.similar.search import Search
 
@@ -24,6 +25,7 @@ def write_search(search: Search, out: Path) -> Path:
         search=search,
         picture=_picture(search.field),
         matches=zip(table.to_dict("records"), map(_picture, search.fields), strict=True),
+        patients=_what_is_known_of_patients(search),
         tally=_tally(search),
         caveats=_caveats(search),
     )
@@ -34,7 +36,7 @@ def summary_lines(search: Search, page: Path) -> list[str]:
     matches = search.matches[["similarity", "label", "path"]].itertuples(index=False)
     width = max(map(len, search.searched["label"]))
     lines = [f"{similarity:5.2f}  {label:{width}}  {path}" for similarity, label, path in matches]
-    lines += _caveats(search)
+    lines += [_what_is_known_of_patients(search), *_caveats(search)]
     if search.left_out:
         lines.append(
             f"Unreadable or ungradable, so not searched: {len(search.left_out):,}. The page lists them."
@@ -42,21 +44,39 @@ def summary_lines(search: Search, page: Path) -> list[str]:
     return [*lines, f"Likeness is not a diagnosis. Open {page}"]
 
 
-def _tally(search: Search) -> list[dict]:
-    """Each label's count among the matches, beside its share of the cases: what chance would give."""
-    shares = search.searched["label"].value_counts(normalize=True)
-    counts = search.matches["label"].value_counts().reindex(shares.index, fill_value=0)
-    table = pd.DataFrame({"label": shares.index, "count": counts, "share": shares})
-    return table.sort_values("count", ascending=False, kind="stable").to_dict("records")
+def _what_is_known_of_patients(search: Search) -> str:
+    unknown = int((search.searched["patient"] == "").sum())
+    if not unknown:
+        return "Each patient appears once."
+    if unknown == len(search.searched):
+        return "The manifest names no patients, so several of these may be of one person."
+    return (
+        f"Each named patient appears once. The manifest names none for {counted(unknown, 'photograph')}, so "
+        "some of these may be of one person."
+    )
+
+
+def _tally(search: Search) -> list[list[str]]:
+    """Each label among the matches and among all cases, which is what chance would give."""
+
+    def share(label: str, cases: pd.DataFrame) -> str:
+        count = int((cases["label"] == label).sum())
+        return f"{count:,} ({count / len(cases):.0%})" if len(cases) else "0"
+
+    labels = dict.fromkeys([*search.matches["label"].value_counts().index, *search.searched["label"]])
+    return [[label, share(label, search.matches), share(label, search.searched)] for label in labels]
 
 
 def _caveats(search: Search) -> list[str]:
     caveats = []
     if search.copies:
-        caveats.append(
-            f"This photograph is in the manifest, as {', '.join(search.copies)}. "
+        patients = search.searched["patient"][search.searched["path"].isin(search.copies)]
+        hidden = (
             "It and its patient's other photographs are not shown."
+            if (patients != "").any()
+            else "It is not shown, but other photographs of its patient may be."
         )
+        caveats.append(f"This photograph is in the manifest, as {', '.join(search.copies)}. {hidden}")
     if search.matches.empty:
         caveats.append("The manifest has no case of another patient.")
     provenance = search.searched.get("label_by", pd.Series("", index=search.searched.index))

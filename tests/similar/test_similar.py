@@ -1,5 +1,6 @@
 import csv
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 from retina.cli.app import app
 from retina.data.synthetic.samples import make_samples
 from retina.errors import RetinaError
+from retina.similar.report import write_search
 from retina.similar.search import INDEX, cosines, find_similar
 
 MARKUP = "=<script>alert(1)</script>"
@@ -103,3 +105,18 @@ def test_latent_semantic_indexing_links_atoms_that_occur_together():
     query = np.array([[1.0, 0, 0, 0]])
     assert cosines(query, cases)[0, -1] == 0
     assert cosines(query, cases, lsi=2)[0, -1] > 0.99
+
+
+@pytest.mark.parametrize(
+    ("unnamed", "promise"),
+    [(0, "Each patient appears once."), (3, "names none for 3 photographs"), (12, "names no patients")],
+)
+def test_the_page_promises_only_what_is_known_of_patients(collection, tmp_path, unnamed, promise):
+    search = collection[2]
+    patients = search.searched["patient"].mask(search.searched.index < unnamed, "")
+    page = write_search(replace(search, searched=search.searched.assign(patient=patients)), tmp_path)
+    text = page.read_text("utf-8")
+    assert promise in text and ("Each patient appears once" in text) == (not unnamed)
+    assert ("other photographs of its patient may be" in text) == bool(unnamed)
+    # Two of six patients are normal, and the one that was searched for is not shown.
+    assert '<td>normal</td><td class="num">1 (20%)</td><td class="num">4 (33%)</td>' in text

@@ -10,7 +10,7 @@ import typer
 from retina._io.files import write_text
 from retina.errors import RetinaError
 
-_STARTER = Path(__file__).parents[1] / "starter.toml"
+_CONFIGS = Path(__file__).parents[1] / "configs"
 _PLACEHOLDER = '"manifest.csv"'
 _SUPERVISED_ARM = '# [arms.supervised]\n# method = "supervised"'
 
@@ -26,11 +26,15 @@ def command(
     supervised: Annotated[
         bool, typer.Option("--supervised", help="Add the built-in model's method, which takes longer to fit.")
     ] = False,
+    published: Annotated[
+        bool, typer.Option("--published", help="Repeat the study of Sidibé et al. (2015) on your images.")
+    ] = False,
 ) -> None:
     """Write a commented config to start a study from."""
     if out.exists():
         raise RetinaError(f"{out} exists, and is left alone. Give --out another name.")
-    text = _STARTER.read_text(encoding="utf-8")
+    parts = ("images.toml", "published.toml" if published else "starter.toml")
+    text = "".join((_CONFIGS / name).read_text(encoding="utf-8") for name in parts)
     if supervised:
         text = text.replace(_SUPERVISED_ARM, _SUPERVISED_ARM.replace("# ", ""))
     if manifest is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,8 @@ _FORMULA_AHEAD = r"(?='* *[=+\-@])"
 _FORMULA = re.compile(_CELL_START + _FORMULA_AHEAD)
 _PROTECTED = re.compile(_CELL_START + "'" + _FORMULA_AHEAD)
 _has_sign = re.compile(r"[=+\-@]").search  # several times quicker than finding no formula
-_NOT_ALLOWED_IN_XLSX = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_ALLOWED_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_LONGEST_TAB, _WIDEST_COLUMN, _ROWS_MEASURED = 31, 60, 300
 
 
 def protect(value: Any) -> Any:
@@ -93,19 +95,43 @@ def write_sheets(path: Path, sheets: Mapping[str, Iterable[Iterable[Any]]]) -> N
 
     options = {"constant_memory": True, "nan_inf_to_errors": True}
     with replacing(path) as scratch, scratch.open("wb") as file, Workbook(file, options) as workbook:
+        bold = workbook.add_format({"bold": True})
         for title, rows in sheets.items():
-            sheet = workbook.add_worksheet(re.sub(r"[\\/*?:\[\]']", " ", title)[:31])
+            sheet = workbook.add_worksheet(_tab_name(title, workbook.sheetnames))
             sheet.freeze_panes(1, 0)
-            for number, row in enumerate(rows):
+            rows = iter(rows)
+            first_rows = [list(row) for row in islice(rows, _ROWS_MEASURED)]
+            for column, width in enumerate(_column_widths(first_rows)):
+                sheet.set_column(column, column, width)
+            for number, row in enumerate(chain(first_rows, rows)):
                 for column, value in enumerate(row):
                     if value == "" or value is None:
                         continue
                     if isinstance(value, str):  # so that neither a formula nor a link is made of it
-                        sheet.write_string(number, column, _plain_text(value))
+                        sheet.write_string(number, column, _plain_text(value), None if number else bold)
                     else:
                         sheet.write(number, column, value)
 
 
+def _tab_name(title: str, taken: Iterable[str]) -> str:
+    """Excel wants them short, different in more than letter case, and without some punctuation."""
+    plain = " ".join(re.sub(r"[\\/*?\[\]']", " ", _plain_text(title).replace(":", ",")).split())
+    used = {name.lower() for name in taken}
+    endings = chain([""], (f" {number}" for number in count(2)))
+    names = (plain[: _LONGEST_TAB - len(ending)] + ending for ending in endings)
+    return next(name for name in names if name.lower() not in used)
+
+
+def _column_widths(rows: list[list[Any]]) -> list[int]:
+    """In characters. A note under a table has a row to itself, and may run across the columns."""
+
+    def length(value: Any) -> int:
+        return len(f"{value:.8g}" if isinstance(value, float) else str(value))
+
+    whole_rows = [row for row in rows if len(row) == len(rows[0])]
+    return [min(_WIDEST_COLUMN, 3 + max(map(length, cells))) for cells in zip(*whole_rows, strict=True)]
+
+
 def _plain_text(text: str) -> str:
     # The library takes text between <r> and </r> for markup.
-    return _NOT_ALLOWED_IN_XLSX.sub("\ufffd", text + " " if text.endswith("</r>") else text)
+    return NOT_ALLOWED_IN_XML.sub("\ufffd", text + " " if text.endswith("</r>") else text)

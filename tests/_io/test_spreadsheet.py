@@ -55,3 +55,12 @@ def test_a_workbook_takes_no_text_for_markup_or_a_link(tmp_path):
     spreadsheet.write_sheets(tmp_path / "t.xlsx", {"t": [texts]})
     cells = openpyxl.load_workbook(tmp_path / "t.xlsx").active[1]
     assert [(cell.value.strip(), cell.hyperlink) for cell in cells] == [(text, None) for text in texts]
+
+
+def test_columns_fit_their_cells_and_tabs_have_names_that_excel_takes(tmp_path):
+    rows = [["a", "b"], ["x" * 20, 1 / 3], [], ["a long note " * 20]]
+    titles = ["Class " + "x" * 40, "class " + "X" * 41, "a/b: [c]'"]
+    spreadsheet.write_sheets(tmp_path / "t.xlsx", dict.fromkeys(titles, rows))
+    workbook = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    assert workbook.sheetnames == ["Class " + "x" * 25, "class " + "X" * 23 + " 2", "a b, c"]
+    assert [int(workbook.active.column_dimensions[column].width) for column in "AB"] == [23, 13]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from retina.model.dictionary.settings import DictionarySettings
 from retina.study.results.record import Analysis, Arm, Protocol, Record
 
 CLASSES = ("normal", "exudates", "drusen")
@@ -48,6 +49,13 @@ def made_up_study(arms, classes=CLASSES, counts=(60, 24, 36), folds=3, repeats=1
     )
 
 
+def settings_of(family, atoms):
+    """Real settings for the two published methods. Any other family is of a method that nobody knows."""
+    vocabulary = {"ksvd": "ksvd", "bow": "kmeans"}.get(family)
+    one_set = {"descriptor": {"descriptor": "sift"}, "vocabulary": {"vocabulary": vocabulary, "atoms": atoms}}
+    return DictionarySettings(sets=[one_set]).model_dump(mode="json") if vocabulary else {}
+
+
 def sweep(family, sizes, separation, **swept):
     named = "".join(f" {key}={value}" for key, value in swept.items())
     return [
@@ -58,6 +66,7 @@ def sweep(family, sizes, separation, **swept):
                 swept={**swept, "atoms": size},
                 dictionary_size=size,
                 description=f"It used {size} atoms.",
+                settings=settings_of(family, size),
             ),
             separation + 0.1 * step,
         )

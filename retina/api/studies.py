@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """What `retina.run` and `retina.evaluate` return. It shows its table when printed, and in a notebook.
+    """What `retina.run` and `retina.evaluate` return. It shows its result when printed, and in a notebook.
 
     Attributes
     ----------
@@ -54,7 +54,11 @@ class Study:
         header, *rows = self.printed.table
         table = pd.DataFrame(rows, columns=header).to_html(index=False)
         alerts = "".join(f"<p><b>{escape(line)}</b></p>" for line in self._warnings())
-        return alerts + table + "".join(f"<p>{escape(note)}</p>" for note in self.printed.notes)
+        result, notes = (
+            "".join(f"<p>{escape(text)}</p>" for text in paragraphs)
+            for paragraphs in (self.printed.result, self.printed.notes)
+        )
+        return result + alerts + table + notes
 
     def _warnings(self) -> list[str]:
         return [f"WARNING: {self.warning}"] if self.warning else []

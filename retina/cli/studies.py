@@ -10,6 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from retina.api.studies import Study
+    from retina.study.results.summary import PrintedResults
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML file; `retina init` writes one.")]
 
@@ -24,7 +25,11 @@ def resumable() -> Iterator[None]:
 
 
 def present(study: "Study") -> None:
-    typer.echo("\n".join(study.printed.lines))
-    if study.warning:
-        typer.secho("\n" + textwrap.fill(f"WARNING: {study.warning}", 100) + "\n", fg="red", bold=True)
-    typer.echo(f"Report: {study.report}")
+    show(study.printed, study.report)
+
+
+def show(printed: "PrintedResults", page: Path | None) -> None:
+    typer.echo("\n".join(printed.lines))
+    if printed.warning:
+        typer.secho("\n" + textwrap.fill(f"WARNING: {printed.warning}", 100) + "\n", fg="red", bold=True)
+    typer.echo(f"Report: {page}")

@@ -6,6 +6,15 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from retina.data.columns import value_key
+from retina.data.graders.headings import (
+    beside_label,
+    finding_and_rest,
+    lists_graders,
+    names_a_grader,
+    words_of,
+)
+
 MOST_LEVELS = 12
 FEWEST_PATIENTS = 5  # who share a value; with fewer it could point to one of them
 _SMALLEST_ID = 10_000  # Hospital numbers and dates of birth are this large, and measurements are not.
@@ -13,7 +22,15 @@ _BLANK, _NO_NUMBER, RARE = "(not given)", "(not a number)", "(other)"
 
 _AGE = re.compile(r"(patient)?age(in)?(years|yrs|y|band|group)?")
 _WELL_KNOWN = re.compile(rf"source|eye|gradable|(patient)?(sex|gender)|{_AGE.pattern}")
-_USUAL_VALUES = ("left", "right", "od", "os", "l", "r", "male", "female", "m", "f", "yes", "no")
+_SPELLINGS = {
+    "yes": ("y", "true", "present"),
+    "no": ("n", "false", "absent"),
+    "left": ("l", "os", "le"),
+    "right": ("r", "od", "re"),
+    "male": ("m", "man"),
+    "female": ("f", "woman"),
+}
+_WORD_FOR = {spelling: word for word, spellings in _SPELLINGS.items() for spelling in (word, *spellings)}
 _NUMBER = r"-?\d{1,4}(\.\d+)?(e-\d+)?"
 _BAND = re.compile(rf"under {_NUMBER}|{_NUMBER} (to under {_NUMBER}|or more)")
 
@@ -21,6 +38,16 @@ _BAND = re.compile(rf"under {_NUMBER}|{_NUMBER} (to under {_NUMBER}|or more)")
 def is_well_known(name: str) -> bool:
     """Whether the column is reported without being asked for."""
     return bool(_WELL_KNOWN.fullmatch(_letters(name)))
+
+
+def is_a_graders(name: str) -> bool:
+    """Whether the column holds grades, from which the labels themselves may have come."""
+    is_a_grade = finding_and_rest(name) is not None or beside_label(name) is not None
+    return is_a_grade or lists_graders(name) or names_a_grader(words_of(name))
+
+
+def has_two_spellings(levels: pd.Series) -> bool:
+    return _one_spelling(levels).nunique() < levels.nunique()
 
 
 def shareable_subgroups(name: str, column: pd.Series, patients: pd.Series) -> pd.Series:
@@ -46,7 +73,7 @@ def rare_as_other(name: str, values: pd.Series, patients: pd.Series) -> pd.Serie
     shown = common_values(values, patients) | {"", _BLANK, _NO_NUMBER}
     shown |= {value for value in set(values) if _BAND.fullmatch(value)}
     if is_well_known(name):
-        shown |= {value for value in set(values) if value.lower() in _USUAL_VALUES}
+        shown |= {value for value in set(values) if value.lower() in _WORD_FOR}
     return values.where(values.isin(shown), RARE)
 
 
@@ -61,14 +88,24 @@ def subgroups_of(column: pd.Series, *, in_bands: bool = False) -> pd.Series:
         order = [*named.cat.categories, _NO_NUMBER]
         named = named.astype(object).fillna(_NO_NUMBER)
     else:
-        # "Left" and "left" are one subgroup, spelt as it first appears.
-        named = text.groupby(text.str.casefold()).transform("first")
+        named = _one_spelling(text)
         common = named[text != ""].value_counts().index[:MOST_LEVELS].to_series()
         by_number = pd.DataFrame({"number": _numbers(common), "text": common.str.casefold()})
         order = [*by_number.sort_values(["number", "text"]).index, RARE]
         named = named.where(named.isin(common), RARE)
     categories = pd.CategoricalDtype(list(dict.fromkeys([*order, _BLANK])))
     return named.where(text != "", _BLANK).astype(categories).cat.remove_unused_categories()
+
+
+def _one_spelling(text: pd.Series) -> pd.Series:
+    """`Left` and `left` are spelt as they first appear, and `Y` beside `yes` becomes `yes`."""
+    keys = text.map(value_key)
+    words = dict(_WORD_FOR)
+    if set(_numbers(keys).dropna()) <= {0, 1}:  # Beside a 2, they are grades.
+        words |= {"1": "yes", "0": "no"}
+    meanings = keys.map(lambda key: words.get(key, key))
+    is_spelt_two_ways = keys.groupby(meanings).transform("nunique") > 1
+    return text.groupby(keys).transform("first").mask(is_spelt_two_ways, meanings)
 
 
 def _tidy(column: pd.Series) -> pd.Series:

@@ -8,6 +8,24 @@ _GLYPH_TILE_SIDE = 48
 _POSITIVE = np.array([255, 214, 140])
 _NEGATIVE = np.array([90, 160, 255])
 
+_PATCH = "A tile is a small patch of photograph, with its contrast stretched; mid-grey is no contrast."
+_STROKES = "Brighter strokes weigh more; orange is a positive weight and blue a negative one."
+_SPOT = (
+    "A tile is a spot's colour from its centre outwards, with its contrast stretched; mid-grey is no "
+    "contrast. The atom's other values, such as the spot's shape and place, are not drawn."
+)
+TILE_KEYS = {
+    "raw": _PATCH,
+    "flattened": _PATCH,
+    "sift": f"A tile is a patch of 4 by 4 cells, whose strokes point to the brighter side. {_STROKES}",
+    "hog": f"A tile is a patch of 2 by 2 cells, whose strokes lie along its edges. {_STROKES}",
+    "lbp": "A tile is no picture but a table of fine textures: a row for each width of arc and a column for "
+    "each direction. Lighter than mid-grey is a positive weight and darker a negative one.",
+    "bright_spots": _SPOT,
+    "dark_spots": _SPOT,
+}
+"""How to read each descriptor's tiles."""
+
 
 def colour_tile(patch: np.ndarray) -> np.ndarray:
     """A signed (height, width, 3) patch at full contrast, with zero as mid-grey."""

@@ -61,6 +61,17 @@ class Borrowed(NamedTuple):
     model: Model
 
 
+class AtomLegend(NamedTuple):
+    """What stands beside the pictures of a method's atoms."""
+
+    total: int | None
+    """Atoms in the dictionary that is pictured, where the settings tell."""
+    part: str
+    """Which dictionary that is, for a method that has several."""
+    key: str
+    """How to read a tile."""
+
+
 class Predictor(ABC):
     """A fitted method, ready to use."""
 
@@ -104,9 +115,22 @@ class Method(ABC, Generic[SettingsT]):
                 'pip install ".[deep]"), or leave that method out.'
             )
 
+    def name(self) -> str:
+        """What a report calls it, spelt as within a sentence."""
+        return self.settings.model_dump()["method"]
+
+    def setting_in_words(self, key: str, value: str) -> str:
+        """A swept setting, to follow the name. Blank for one that the name already tells."""
+        return "" if key == "method" else f"{key.replace('_', ' ')} {value}"
+
     @abstractmethod
     def describe(self) -> str:
-        """Whole sentences for the report's methods paragraph."""
+        """Whole sentences for the methods paragraph. Old results are told with them too, so they must be
+        true of any release that ran with these settings."""
+
+    def atom_legend(self) -> AtomLegend | None:
+        """For a method whose predictor has `atom_pictures`."""
+        return None
 
     @property
     def dictionary_size(self) -> int | None:

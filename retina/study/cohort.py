@@ -28,7 +28,7 @@ from retina.model.methods import method_for
 from retina.model.store import SHORT_HASH, Model
 from retina.study.config.schema import Config, DataSettings
 from retina.study.lesion_masks import cache_lesion_masks
-from retina.study.results.record import WRITTEN_LABEL, Exclusion
+from retina.study.results.record import FOUND_GRADABLE, WRITTEN_LABEL, Exclusion
 
 _TRAINING_ONLY = "Training only"  # the manifest's own columns are all in lower case
 
@@ -177,8 +177,8 @@ def read_images(
 
     images = [found[file] for file in rows["file"]]
     groups = patient_groups(rows, copy_groups(images))
-    if kept_ungradable and "gradable" not in rows:  # so that the report can show them as a subgroup
-        rows = rows.assign(gradable=["yes" if image.status == OK else "no" for image in images])
+    if kept_ungradable:  # so that the report can show them as a subgroup
+        rows = rows.assign(**{FOUND_GRADABLE: ["yes" if image.status == OK else "no" for image in images]})
     rows = rows.assign(sha256=[image.sha256 for image in images], mask_sha256="", group=groups)[usable]
     notes = listed.notes + _notes(rows, kept_ungradable)
     rows = rows.assign(path=_distinct_paths(rows)).reset_index(drop=True)

@@ -98,7 +98,7 @@ def _draw_atoms(folder: StudyFolder, task: tuple[str, Fit]) -> AtomPicture | Non
     arm, fit = task
     predictor = _predictor(folder, fit)
     tiles = predictor.atom_pictures() if predictor else None
-    return None if tiles is None else AtomPicture(arm, f"Atoms of {arm} in the first fold", tiles)
+    return None if tiles is None else AtomPicture(arm, tiles)
 
 
 def _draw_error(folder: StudyFolder, task: tuple[Any, Fit, Image]) -> ErrorPicture:

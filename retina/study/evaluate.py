@@ -122,7 +122,7 @@ def evaluate_model(
             arms=[
                 Arm(name=name, description=method.describe(), settings=model.settings.model_dump(mode="json"))
             ],
-            config=settings,
+            config=settings | {"field_size": model.framing.size, "scaling": model.framing.scaling},
             excluded=cohort.excluded,
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,

@@ -19,7 +19,7 @@ _IDENTITY, _CACHE, _CHECKPOINTS = "study.json", "study-cache", "checkpoints"
 _TAKEN = (
     *("record.json", "predictions.csv", "images.csv", "metrics.csv", "methods.md", "report.html"),
     *("statistics", "atoms", "gallery", "tables", "figures", "results.csv", "screening.sqlite"),
-    *("overlaps.csv", "outlines.csv"),
+    *("overlaps.csv", "outlines.csv", "report.docx"),
 )
 
 

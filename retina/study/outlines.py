@@ -14,6 +14,7 @@ from retina.imaging.load import load_field
 from retina.lesions.masks import Overlap, compare, read_marks
 from retina.lesions.measure import measure_eye
 from retina.lesions.outlines import kinds_named
+from retina.study.results.record import MASKS_NOTE
 
 _MASKS_NAMED = 3
 
@@ -53,7 +54,7 @@ def compare_outlines(
             overlaps += [(path, *overlap) for overlap in answer]
     table = pd.DataFrame(overlaps, columns=["path", *Overlap._fields])
     table = table[table["kind"].isin(table["kind"][table["marks"] > 0])]
-    notes = [f"Not compared with the outlines: {counted(len(faults), 'mask')}.", *faults[:_MASKS_NAMED]]
+    notes = [f"{MASKS_NOTE}: {counted(len(faults), 'mask')}.", *faults[:_MASKS_NAMED]]
     return (table if len(table) else None), ([" ".join(notes)] if faults else [])
 
 

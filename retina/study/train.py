@@ -10,6 +10,7 @@ from retina._parallel.progress import say
 from retina._parallel.workers import Workers
 from retina.data.listing import counted, listing
 from retina.errors import RetinaError
+from retina.evaluation.subgroups import rare_as_other
 from retina.model.cache import Cache
 from retina.model.file import ModelFile, refuse_to_replace
 from retina.model.method import Borrowed
@@ -95,7 +96,7 @@ def _summary(config: Config, cohort: Cohort, borrowed: list[Borrowed]) -> Traini
         patients=rows["group"].nunique(),
         counts={
             source: part["label"].value_counts().sort_index().to_dict()
-            for source, part in rows.groupby("source")
+            for source, part in rows.groupby(rare_as_other("source", rows["source"], rows["group"]))
         },
         left_out=len(cohort.excluded),
         image_hashes=sorted(hashes),

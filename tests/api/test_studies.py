@@ -1,4 +1,5 @@
 import pickle
+from html import escape
 
 import numpy as np
 import pytest
@@ -28,6 +29,9 @@ def test_a_dict_gives_what_its_file_gives_and_quiet_is_silent(manifest, tmp_path
     assert retina.run("a.toml").predictions.equals(from_dict.predictions)
     page = from_dict._repr_html_()
     assert "<table" in page and "&lt;a&gt;" in page and "synthetic" in page and "<a>" in repr(from_dict)
+    opening = "K-SVD (<a>) reached a balanced accuracy of"
+    assert opening in repr(from_dict).split("\n\n")[0].replace("\n", " ")
+    assert escape(opening) in page.split("</p>")[0]
 
 
 def test_a_slip_in_a_dict_is_named(manifest):

@@ -53,3 +53,17 @@ def test_one_class_given_away_among_many_is_named():
     found = verdict([1.0] + [0.15] * 7, 0.9, per_class=60)
     assert found.fired
     assert "“a”" in found.message
+
+
+@pytest.mark.parametrize(
+    ("blind", "per_class", "finding"),
+    [
+        (0.34, 300, "found no sign that the camera gives the classes away"),
+        (0.40, 300, "more than luck, though too little to fail"),
+        (0.52, 300, "found some sign"),
+        (0.60, 3, "too few patients to tell"),
+    ],
+)
+def test_a_passed_audit_says_what_it_found_and_what_it_cannot_see(blind, per_class, finding):
+    found = verdict([blind] * 3, 1.0, per_class)
+    assert not found.fired and finding in found.message and "noise or sharpness" in found.message

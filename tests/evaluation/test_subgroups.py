@@ -58,3 +58,16 @@ def test_every_row_falls_in_one_of_a_few_subgroups(values):
     found = subgroups_of(pd.Series(values, dtype=str))
     assert found.notna().all()
     assert found.nunique() <= MOST_LEVELS + 2
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["Y", "yes", "Yes.", "1", "N", "no", "0.0", "CG"], [("CG", 1), ("no", 3), ("yes", 4)]),
+        (["F", "Female", "M", "m"], [("female", 2), ("M", 2)]),
+        (["OD", "R", "right", "OS", "L"], [("left", 2), ("right", 3)]),
+        (["0", "1", "1.0", "2", "yes"], [("0", 1), ("1", 2), ("2", 1), ("yes", 1)]),
+    ],
+)
+def test_spellings_of_one_answer_are_one_subgroup(values, expected):
+    assert counts(values) == expected

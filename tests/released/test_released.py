@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -36,11 +37,18 @@ def test_a_stored_config_loads():
     assert [arm.name for arm in load_config(RELEASE / "study.toml").arms] == ["ksvd", "bow", "lesion-blind"]
 
 
-def test_stored_results_give_the_same_tables(stored):
-    write_report(stored / "results")
-    assert (stored / "results/tables/tables.md").read_text("utf-8") == (RELEASE / "tables.md").read_text(
-        "utf-8"
-    )
+def figures_in(tables):
+    """Each row's figures, without the words around them."""
+    rows = (line for line in tables.read_text("utf-8").splitlines() if line.startswith("|"))
+    return [found for row in rows if (found := re.findall(r"-?\d+\.\d+|undefined|\| \d+ ", row))]
+
+
+def test_stored_results_give_the_same_figures_in_a_whole_report(stored):
+    page = write_report(stored / "results").read_text("utf-8")
+    assert figures_in(stored / "results/tables/tables.md") == figures_in(RELEASE / "tables.md") != []
+    assert "between bag of words and K-SVD" in page and "dictionary of 8 atoms" in page
+    for link in re.findall(r'<a href="([^#"][^"]*)', page):
+        assert (stored / "results" / link).is_file()
 
 
 def test_a_stored_screening_keeps_its_pseudonyms_and_scores(stored):

@@ -27,6 +27,9 @@ class Dinov2(WholeImageMethod):
         "the patch tokens."
     )
 
+    def name(self) -> str:
+        return "DINOv2"
+
     def vector(self, field: Field) -> np.ndarray:
         import torch
 

@@ -32,6 +32,9 @@ class ResNet(Method[ResNetSettings]):
     def preparation(self) -> None:
         return None
 
+    def name(self) -> str:
+        return "ResNet-18"
+
     def describe(self) -> str:
         return (
             f"A ResNet-18 pretrained on ImageNet (timm/{WEIGHTS}), with average and max pooling, was "

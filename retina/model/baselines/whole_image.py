@@ -48,6 +48,9 @@ class LesionBlind(WholeImageMethod):
     is_blind = True
     features = "Each image was reduced to a tiny thumbnail, the shape of its field and its size in pixels."
 
+    def name(self) -> str:
+        return "lesion-blind control"
+
     def vector(self, field: Field) -> np.ndarray:
         return describe(field, DESCRIPTORS["blind"]())[0].values[0]
 

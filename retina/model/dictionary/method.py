@@ -18,12 +18,12 @@ from retina.features.describe import draw_atom
 from retina.imaging.eye import Framing
 from retina.model.assessment import Assessment
 from retina.model.classifier.scoring import Classifier
+from retina.model.dictionary import wording
 from retina.model.dictionary.encoding import Encoder, pooled
 from retina.model.dictionary.evidence import find_spots
 from retina.model.dictionary.saved import borrow_codebook
 from retina.model.dictionary.settings import DictionarySettings
-from retina.model.dictionary.wording import describe_dictionary
-from retina.model.method import Borrowed, Example, Method, Predictor, State, Training
+from retina.model.method import AtomLegend, Borrowed, Example, Method, Predictor, State, Training
 
 if TYPE_CHECKING:
     from retina.imaging.field import Field
@@ -36,8 +36,18 @@ _MOST_PICTURES = 256
 class Dictionary(Method[DictionarySettings]):
     validates_itself = True
 
+    def name(self) -> str:
+        return wording.name_dictionary(self.settings)
+
+    def setting_in_words(self, key: str, value: str) -> str:
+        words = wording.setting_in_words(key, value)
+        return super().setting_in_words(key, value) if words is None else words
+
     def describe(self) -> str:
-        return describe_dictionary(self.settings)
+        return wording.describe_dictionary(self.settings)
+
+    def atom_legend(self) -> AtomLegend:
+        return wording.atom_legend(self.settings)
 
     @property
     def dictionary_size(self) -> int | None:

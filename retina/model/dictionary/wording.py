@@ -1,7 +1,9 @@
-"""The dictionary method's settings as sentences for a methods paragraph."""
+"""The dictionary method's settings in words: its name, its methods paragraph and its legend."""
 
 from retina.features.settings import PatchSettings
+from retina.features.tiles import TILE_KEYS
 from retina.model.dictionary.settings import DictionarySettings, ReductionSettings, SetSettings
+from retina.model.method import AtomLegend
 
 _DESCRIPTORS = {
     "raw": "Raw colour patches",
@@ -41,21 +43,94 @@ _VOCABULARIES = {
     "sparse_nmf": "learned by sparse non-negative matrix factorisation",
     "unmixing": "learned by robust sparse unmixing",
     "random": "drawn at random",
-    "dct": "a fixed DCT dictionary",
-    "haar": "a fixed Haar dictionary",
+    "dct": "fixed, as discrete cosine patterns",
+    "haar": "fixed, as all Haar wavelets of the patch",
     "saved": "taken from a saved model",
 }
 _CODERS = {
-    "omp": "orthogonal matching pursuit with {nonzeros} atoms",
-    "mp": "matching pursuit with {nonzeros} atoms",
+    "omp": "orthogonal matching pursuit (at most {nonzeros} of those atoms for each descriptor)",
+    "mp": "matching pursuit (at most {nonzeros} of those atoms for each descriptor)",
     "lasso": "the lasso (penalty {penalty:g})",
-    "hard": "assignment to the nearest word",
-    "soft": "soft assignment to the {nonzeros} nearest words",
+    "hard": "assignment to the nearest atom (word)",
+    "soft": "soft assignment to the {nonzeros} nearest atoms (words)",
+}
+_NAMES = {
+    "ksvd": "K-SVD",
+    "minibatch_ksvd": "mini-batch K-SVD",
+    "kmeans": "k-means dictionary",
+    "mod": "method of optimal directions",
+    "online": "online dictionary",
+    "nmf": "NMF",
+    "sparse_nmf": "sparse NMF",
+    "unmixing": "sparse unmixing",
+    "random": "random dictionary",
+    "dct": "DCT dictionary",
+    "haar": "Haar dictionary",
+    "saved": "saved dictionary",
+}
+_SHORT_WORDS = {
+    "descriptor": {
+        "raw": "raw patches",
+        "flattened": "flattened patches",
+        "sift": "SIFT",
+        "hog": "HOG",
+        "lbp": "LBP",
+        "bright_spots": "bright spots",
+        "dark_spots": "dark spots",
+    },
+    "reduction": _REDUCTIONS | {"none": "no reduction", "autoencoder": "autoencoder"},
+    "sampling": {"grid": "dense grid", "harris": "Harris corners", "sift": "SIFT keypoints"},
+    "coder": {
+        "omp": "orthogonal matching pursuit",
+        "mp": "matching pursuit",
+        "lasso": "lasso",
+        "hard": "hard assignment",
+        "soft": "soft assignment",
+    },
+    "classifier": {
+        "svm": "SVM",
+        "logistic": "logistic regression",
+        "src": "SRC",
+        "metaface": "class dictionaries",
+        "incoherent": "incoherent class dictionaries",
+        "fddl": "FDDL",
+        "dksvd": "discriminative K-SVD",
+    },
 }
 
 
+def name_dictionary(settings: DictionarySettings) -> str:
+    def name(part: SetSettings) -> str:
+        vocabulary = part.vocabulary.vocabulary
+        counts_words = vocabulary == "kmeans" and part.coder.coder in ("hard", "soft")
+        return "bag of words" if counts_words else _NAMES[vocabulary]
+
+    return " + ".join(dict.fromkeys(map(name, settings.sets)))
+
+
+def setting_in_words(key: str, value: str) -> str | None:
+    """None for a setting that has no words of its own. Set 2's `atoms` has the key `2.atoms`."""
+    number, _, key = key.rpartition(".")
+    if key == "vocabulary":
+        return ""
+    if key in ("atoms", "pooling"):
+        words: str | None = f"{value.replace('_', ' ').replace('+', ' and ')} {key}"
+    else:
+        words = _SHORT_WORDS.get(key, {}).get(value)
+    return f"{words} in set {number}" if words and number else words
+
+
+def atom_legend(settings: DictionarySettings) -> AtomLegend:
+    first = settings.sets[0]
+    dictionaries = sum(part.n_scales for part in settings.sets)
+    return AtomLegend(
+        total=None if first.vocabulary.vocabulary == "haar" else first.vocabulary.atoms,
+        part=f"the first of its {dictionaries} dictionaries" if dictionaries > 1 else "",
+        key=TILE_KEYS.get(first.descriptor.descriptor, ""),
+    )
+
+
 def describe_dictionary(settings: DictionarySettings) -> str:
-    """The number of atoms is left to the tables, so that a sweep over it reads as one method."""
     sentences = [_describe_set(part) for part in settings.sets]
     if len(sentences) > 1:
         sentences.append("The pooled vectors were concatenated.")
@@ -82,7 +157,10 @@ def _describe_set(settings: SetSettings) -> str:
         text += f" by {_describe_reduction(reduction)}"
         if reduction.whiten:
             text += f", each divided by its standard deviation to the power {reduction.whiten:g}"
-    text += f". The vocabulary was {_VOCABULARIES[settings.vocabulary.vocabulary]}"
+    text += ". The dictionary" if settings.n_scales == 1 else ". Each scale's dictionary"
+    if settings.vocabulary.vocabulary != "haar":
+        text += f" of {settings.vocabulary.atoms} atoms"
+    text += f" was {_VOCABULARIES[settings.vocabulary.vocabulary]}"
     if settings.vocabulary.vocabulary not in ("dct", "haar", "saved"):
         text += f" from up to {settings.vocabulary.samples:,} descriptors of the training images"
     text += (

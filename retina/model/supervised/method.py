@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from retina.features.settings import AnySettings, BrightSpotsSettings, DarkSpotsSettings
-from retina.model.method import Method, Predictor, State, Training
+from retina.features.tiles import TILE_KEYS
+from retina.model.method import AtomLegend, Method, Predictor, State, Training
 from retina.model.supervised.bags import bag_of, describe_sets
 from retina.model.supervised.ensemble import Ensemble
 from retina.model.supervised.settings import SupervisedSettings
@@ -25,6 +26,14 @@ class Supervised(Method[SupervisedSettings]):
     uses_lesion_masks = True
     validates_itself = True
     cost = 50.0
+
+    def name(self) -> str:
+        return "supervised dictionary"
+
+    def atom_legend(self) -> AtomLegend:
+        kind = self.settings.descriptors[0]
+        part = f"its first member's first dictionary of {kind.replace('_', ' ')}"
+        return AtomLegend(self.settings.layer_atoms[0], part, TILE_KEYS[kind])
 
     def describe(self) -> str:
         settings, sizes = self.settings, " then ".join(map(str, self.settings.layer_atoms))

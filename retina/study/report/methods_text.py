@@ -1,18 +1,36 @@
 """A methods section, written from the record of what ran."""
 
-from collections.abc import Iterable
+import pandas as pd
 
 from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
 from retina.study.report.view import StudyView
+from retina.study.results.names import method_of
+from retina.study.results.plain_result import listed
+from retina.study.results.record import Arm
 from retina.study.results.summary import data_caveats
 
 
-def methods_paragraphs(view: StudyView) -> list[str]:
-    return [_images(view), *_arms(view), _protocol(view), _statistics(view), _software(view)]
+def methods_sections(view: StudyView) -> dict[str, list[str]]:
+    """Paragraphs by heading. The checklist refers to these headings."""
+    return {
+        "Images": [_images(view)],
+        "Preparation": [_preparation(view)],
+        "Models": _models(view),
+        "Validation": [_validation(view)],
+        "Statistics": [_statistics(view)],
+        "Software": [listed([f"{name} {version}" for name, version in view.record.versions.items()]) + "."],
+    }
 
 
-def protocol_name(view: StudyView) -> str:
+def scope(view: StudyView) -> str:
+    """The study in one line."""
+    protocol, kind = _protocol_name(view), "synthetic image" if view.record.synthetic else "image"
+    by_class = ", ".join(f"{count:,} {name}" for name, count in view.counts.items())
+    return f"{protocol[0].upper()}{protocol[1:]}: {counted(len(view.images), kind)} ({by_class})."
+
+
+def _protocol_name(view: StudyView) -> str:
     protocol = view.record.protocol
     repeated = f", repeated {protocol.repeats} times" if protocol.repeats > 1 else ""
     return {
@@ -23,19 +41,11 @@ def protocol_name(view: StudyView) -> str:
     }[protocol.kind] + repeated
 
 
-def _listed(items: Iterable[object]) -> str:
-    *first, last = map(str, items)
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def _value(setting: object) -> str:
-    return "+".join(map(str, setting)) if isinstance(setting, list) else str(setting)
-
-
 def _images(view: StudyView) -> str:
     kind = "synthetic image" if view.record.synthetic else "colour fundus photograph"
-    by_class = _listed(f"{count:,} {name}" for name, count in view.counts.items() if count)
-    sentences = [f"We analysed {counted(len(view.images), kind)}: {by_class}."]
+    by_class = listed([f"{view.counts[name]:,} {name}" for name in view.present])
+    opening = "The test set was" if view.is_external else "We analysed"
+    sentences = [f"{opening} {counted(len(view.images), kind)}{_origin(view)}: {by_class}."]
     if view.patients < len(view.images):
         sentences.append(
             "Images known to be of one patient, and copies of one image, were treated as one unit "
@@ -44,45 +54,73 @@ def _images(view: StudyView) -> str:
     else:
         sentences.append("No two images were known to be of one patient, so each was its own unit.")
     if view.left_out:
-        reasons = _listed(f"{count:,} {stage}" for stage, count in view.left_out.items())
+        reasons = listed([f"{count:,} {stage}" for stage, count in view.left_out.items()])
         sentences.append(f"We left out {counted(view.left_out.total(), 'further image')} ({reasons}).")
-    return " ".join([*sentences, *data_caveats(view.record), *view.record.notes])
+    notes = view.record.notes[1:] if view.is_external else view.record.notes
+    return " ".join([*sentences, *data_caveats(view.record), *notes])
 
 
-def _arms(view: StudyView) -> list[str]:
+def _origin(view: StudyView) -> str:
+    """The sources and the manifests of the images that were scored."""
+    sources = [str(name) for name in view.images.get("source", pd.Series()).dropna().unique()]
+    tested = (part for part in view.record.config.get("data", []) if not part.get("training_only"))
+    manifests = list(dict.fromkeys(part["manifest"] for part in tested if "manifest" in part))
+    origin = f" from {listed(sources)}" if sources else ""
+    return origin + (f", listed in {listed(manifests)}" if manifests else "")
+
+
+def _preparation(view: StudyView) -> str:
+    config = view.record.config
+    text = "Each image's field of view was cut out"
+    if size := config.get("field_size"):  # An evaluation by release 0.1.0 did not record it.
+        text += f" and resampled to {size} by {size} pixels"
+    if config.get("scaling") == "anatomy":
+        text += ", scaled by the distance from disc to fovea where the round edge was missing or misleading"
+    is_kept = config.get("keep_ungradable") or config.get("ungradable") == "keep"
+    fate = "kept if a field of view was found" if is_kept else "left out"
+    return f"{text}. Quality was checked automatically, and ungradable images were {fate}."
+
+
+def _models(view: StudyView) -> list[str]:
     """A paragraph for each arm of the config. A sweep is told through its best arm."""
     paragraphs = []
     for family in dict.fromkeys(arm.family or arm.name for arm in view.record.arms):
         members = [arm for arm in view.record.arms if (arm.family or arm.name) == family]
         swept = [arm for arm in members if arm.role != "nested"] or members
         told = max(swept, key=lambda arm: view.metric(arm.name, OVERALL, "balanced_accuracy")["value"])
-        sentences = [f"Arm “{told.name}”. {told.description}".strip()]
-        if len(swept) > 1:
-            values = (
-                f"{key} ({', '.join(dict.fromkeys(_value(arm.swept.get(key)) for arm in swept))})"
-                for key in told.swept
-            )
-            sentences.append(f"It scored highest of {len(swept)} arms that vary {_listed(values)}.")
-        sentences += [f"Arm “{arm.name}”. {arm.description}".strip() for arm in members if arm not in swept]
+        sentences = [_description(view, told)]
+        if others := [view.names.in_sentence(arm.name) for arm in swept if arm is not told]:
+            sentences.append(f"It scored highest of {len(swept)} variants; we also ran {listed(others)}.")
+        sentences += [_description(view, arm) for arm in members if arm not in swept]
         paragraphs.append(" ".join(sentences))
-    return paragraphs
+    return paragraphs + (view.record.notes[:1] if view.is_external else [])
 
 
-def _protocol(view: StudyView) -> str:
-    if view.record.protocol.kind == "external":
+def _description(view: StudyView, arm: Arm) -> str:
+    """From the settings, where they are known: what release 0.1.0 saved omits the dictionary's size."""
+    method = method_of(arm)
+    return f"{view.names[arm.name]}. {method.describe() if method else arm.description}".strip()
+
+
+def _validation(view: StudyView) -> str:
+    if view.is_external:
         text = "The saved model was applied as it stood: no part of it was fitted or tuned in this test."
     else:
         text = (
-            f"Performance was estimated by {protocol_name(view)} (seed {view.record.seed}), with the same "
-            "folds for every arm and no unit on both sides of a split. Everything that is fitted saw the "
+            f"Performance was estimated by {_protocol_name(view)} (seed {view.record.seed}), with the same "
+            "folds for every method and no unit on both sides of a split. Everything that is fitted saw the "
             "training folds only."
         )
-    verdict = view.findings.audit
-    return f"{text} {verdict.message}" if verdict else text
+    rule = "Each image was given a probability for each class, and called the most probable."
+    return f"{text} {rule} {view.audit}".strip()
 
 
 def _statistics(view: StudyView) -> str:
-    text = "Each class was judged against the rest."
+    text = (
+        "The main measures were balanced accuracy and the area under the ROC curve (AUC), averaged over the "
+        "classes. Each class was also judged against the rest, by sensitivity, specificity, predictive "
+        "values, Brier score, ROC curves and calibration plots."
+    )
     if view.has_folds:
         text += (
             " Metrics were computed on the pooled held-out predictions; standard deviations are across folds."
@@ -96,12 +134,8 @@ def _statistics(view: StudyView) -> str:
         text += " The models were not refitted in the resamples."
     if len(view.statistics.differences):
         text += (
-            " Arms were compared by two-sided t tests on paired differences in balanced accuracy and mean "
+            " Methods were compared by two-sided t tests on paired differences in balanced accuracy and mean "
             "AUC, with standard errors from the same resamples and Holm's correction over "
             f"{len(view.statistics.differences)} tests."
         )
     return text
-
-
-def _software(view: StudyView) -> str:
-    return f"Software: {_listed(f'{name} {version}' for name, version in view.record.versions.items())}."

@@ -4,9 +4,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from retina.data.listing import counted
-from retina.study.report.drawing import GREY, WIDTH, Drawing, line_style
-from retina.study.report.table import Table, in_blocks
-from retina.study.results.summary import fraction, percent, with_interval
+from retina.study.report.figures.drawing import COLOURS, GREY, WIDTH, Drawing
+from retina.study.report.tables.table import Table, in_blocks
+from retina.study.results.numbers import fraction, percent, with_interval
 
 _METRICS = {
     "dice": ("Dice", fraction),
@@ -40,7 +40,7 @@ def outline_table(agreement: pd.DataFrame) -> Table:
 def bland_altman(overlaps: pd.DataFrame, agreement: pd.DataFrame) -> Drawing:
     kinds = agreement["kind"].unique()
     figure = Figure((WIDTH, 3 * len(kinds)))
-    colour = line_style(0)["color"]
+    colour = COLOURS[0]
     for kind, (axes,) in zip(kinds, figure.subplots(len(kinds), squeeze=False), strict=True):
         eyes, found = (
             overlaps[overlaps["kind"] == kind],

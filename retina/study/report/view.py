@@ -5,7 +5,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from retina.data.listing import counted
+from retina.evaluation.subgroups import has_two_spellings, is_a_graders
+from retina.study.results.plain_result import AUDIT_FAILED, PlainResult
 from retina.study.results.record import Arm
 from retina.study.results.store import Results
 from retina.study.results.summary import data_caveats
@@ -13,22 +14,10 @@ from retina.study.results.summary import data_caveats
 SIZE_METRICS = ("accuracy", "sensitivity", "specificity")
 
 
-class StudyView:
+class StudyView(PlainResult):
     def __init__(self, results: Results) -> None:
-        self.record = results.record
+        super().__init__(results.record, results.statistics, results.contents.findings)
         self.images = results.images
-        self.statistics = results.statistics
-        self.findings = results.contents.findings
-        self._metrics = results.statistics.metrics.set_index(["arm", "class", "metric"]).to_dict("index")
-
-    def metric(self, arm: str, class_name: str, metric: str) -> dict[str, float]:
-        """`value`, `sd`, `ci_low` and `ci_high`."""
-        return self._metrics[arm, class_name, metric]
-
-    @cached_property
-    def counts(self) -> dict[str, int]:
-        """Images scored, by class."""
-        return {name: int((self.images["label"] == name).sum()) for name in self.record.classes}
 
     @cached_property
     def left_out(self) -> Counter[str]:
@@ -39,6 +28,10 @@ class StudyView:
         return int(self.images["group"].nunique())
 
     @property
+    def is_external(self) -> bool:
+        return self.record.protocol.kind == "external"
+
+    @property
     def has_folds(self) -> bool:
         return self.record.protocol.folds * self.record.protocol.repeats > 1
 
@@ -46,26 +39,30 @@ class StudyView:
     def real_arms(self) -> list[Arm]:
         return [arm for arm in self.record.arms if arm.role != "blind"]
 
-    @property
-    def best(self) -> Arm:
-        return next(arm for arm in self.record.arms if arm.name == self.findings.best)
-
     @cached_property
     def sizes(self) -> list[int]:
         return sorted({size for by_size in self.series.values() for size in by_size if size})
 
     @cached_property
+    def series_of(self) -> dict[str, str]:
+        """Arms that differ only in dictionary size are one series, as is the nested arm that chose among
+        them. This is the name of each arm's."""
+        names = {arm.name: self.names.without_size(arm) for arm in self.record.arms}
+        for nested in (arm for arm in self.record.arms if arm.role == "nested"):
+            swept = {
+                names[arm.name] for arm in self.real_arms if arm.family == nested.family and arm != nested
+            }
+            if len(swept) == 1:
+                names[nested.name] = swept.pop()
+        return names
+
+    @cached_property
     def series(self) -> dict[str, dict[int | None, str]]:
-        """Arms that differ only in dictionary size, under one name: their names by size."""
+        """The fitted arms of each series, by size."""
         series: dict[str, dict[int | None, str]] = {}
-        methods = [arm for arm in self.record.arms if arm.role == "method"]
-        for arm in methods:
-            siblings = [other for other in methods if other.family == arm.family]
-            name = arm.name
-            for key, value in arm.swept.items():
-                if all(other.swept.get(key) == other.dictionary_size for other in siblings):
-                    name = f"{name} ".replace(f" {key}={value} ", " ").strip()
-            series.setdefault(name, {})[arm.dictionary_size] = arm.name
+        for arm in self.record.arms:
+            if arm.role == "method":
+                series.setdefault(self.series_of[arm.name], {})[arm.dictionary_size] = arm.name
         return series
 
     @property
@@ -73,26 +70,21 @@ class StudyView:
         return any(len(by_size) > 1 for by_size in self.series.values())
 
     @cached_property
-    def caveats(self) -> list[str]:
-        """What must stand under every table and figure, so that it goes wherever they are copied."""
-        verdict = self.findings.audit
-        caveats = data_caveats(self.record)
-        if verdict and verdict.fired:
-            caveats.append("The shortcut audit failed: these figures may not come from lesions.")
-        return caveats
+    def subgroups(self) -> pd.DataFrame:
+        """Release 0.1.0 also saved figures by graders' columns, and with `Y` apart from `yes`."""
+        table, chosen = self.statistics.subgroups, self.record.analysis.subgroups or []
+
+        def misleads(column: str) -> bool:
+            levels = table["subgroup"][table["column"] == column].drop_duplicates()
+            is_ours = column in chosen or (column == "gradable" and set(levels) == {"yes", "no"})
+            return has_two_spellings(levels) or (is_a_graders(column) and not is_ours)
+
+        return table[~table["column"].isin([name for name in table["column"].unique() if misleads(name)])]
 
     @cached_property
-    def absent_classes(self) -> list[str]:
-        """A sentence for each class that the model knows and no image has."""
-        confusion = self.statistics.confusion
-        called = confusion[confusion["arm"] == self.findings.best].groupby("predicted")["count"].sum()
-        return [
-            f"No image is of class “{name}”, so its sensitivity, predictive values, F1 and AUC are undefined "
-            f"and the means over classes leave it out. It was predicted {counted(called[name], 'time')}; "
-            "such predictions count as errors."
-            for name, count in self.counts.items()
-            if not count
-        ]
+    def caveats(self) -> list[str]:
+        """What must stand under every table and figure, so that it goes wherever they are copied."""
+        return data_caveats(self.record) + ([AUDIT_FAILED] if self.warning else [])
 
     def metric_name(self, metric: str) -> str:
         specificity = f"{self.record.analysis.specificity * 100:g}%"

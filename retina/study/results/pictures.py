@@ -19,10 +19,8 @@ _MOST_SPOTS = 5
 @dataclass(frozen=True)
 class AtomPicture:
     arm: str
-    caption: str
-    """Names the arm and the fold."""
     tiles: np.ndarray
-    """(n, height, width, 3) uint8."""
+    """(n, height, width, 3) uint8, from the first fold."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +35,12 @@ class ErrorPicture:
     """(size, size, 3) uint8: the field of view alone, so that no burnt-in text is kept."""
     spots: Sequence[tuple[float, float]] = ()
     """x and y as fractions of the field, strongest first."""
+    spots_for: str = ""
+    """The class that the spots are evidence of."""
 
 
 class SavedAtoms(BaseModel):
     arm: str
-    caption: str
     shown: int
     total: int
 
@@ -53,6 +52,8 @@ class SavedError(BaseModel):
     predicted: str
     probability: float
     spots: list[tuple[float, float]]
+    spots_for: str = ""
+    """Release 0.1.0 did not save it."""
 
 
 def mosaic_file(folder: Path, index: int) -> Path:
@@ -71,9 +72,7 @@ def save_atoms(folder: Path, pictures: Sequence[AtomPicture], first: Sequence[st
     for index, picture in enumerate(kept[:_MOST_MOSAICS]):
         tiles = np.asarray(picture.tiles[:_MOST_TILES])
         _save(_mosaic(tiles), mosaic_file(folder, index))
-        saved.append(
-            SavedAtoms(arm=picture.arm, caption=picture.caption, shown=len(tiles), total=len(picture.tiles))
-        )
+        saved.append(SavedAtoms(arm=picture.arm, shown=len(tiles), total=len(picture.tiles)))
     return saved
 
 

@@ -28,6 +28,7 @@ def error_picture(row: Any, field: Field, evidence: Sequence[Spot]) -> ErrorPict
     ]
     places = [tuple(field.from_original((spot.x, spot.y)).tolist()) for spot in spots]
     probability = float(row[f"p_{row['predicted']}"])
+    spots_for = spots[0].label if spots else ""
     return ErrorPicture(
-        row["arm"], row["path"], row["label"], row["predicted"], probability, field.pixels, places
+        row["arm"], row["path"], row["label"], row["predicted"], probability, field.pixels, places, spots_for
     )

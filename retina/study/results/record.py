@@ -13,6 +13,8 @@ FORMAT_VERSION = 2
 SCREENING_LABEL = "screening_label"
 """A column of an evaluation's predictions. Unlike `predicted`, it may say `other`."""
 WRITTEN_LABEL = "Label as written"  # a column of a study's rows that is never saved
+FOUND_GRADABLE = "Found gradable"  # by our own quality rules; a manifest's `gradable` is a grader's
+MASKS_NOTE = "Not compared with the outlines"
 _LIBRARIES = (
     "numpy",
     "scipy",
@@ -46,7 +48,7 @@ class Arm(_Part):
     """`blind` cannot see a lesion; `nested` picks its family's winner inside each training fold."""
     dictionary_size: int | None = None
     description: str = ""
-    """Whole sentences for the methods paragraph. Identical ones within a family are printed once."""
+    """Whole sentences for the methods paragraph."""
     settings: dict[str, Any] = {}
     chosen: list[dict[str, Any]] = []
     """What tuning chose in each fold, such as `{"repeat": 0, "fold": 1, "C": 0.1}`."""
@@ -112,6 +114,7 @@ class Record(_Part):
     cautions: list[str] = []
     """Why the figures may be too high. Unlike notes, these go with every table."""
     notes: list[str] = []
-    """Sentences for the report, such as the credit for public data."""
+    """Sentences for the report, such as the credit for public data. An evaluation's first one says what the
+    model was trained on."""
     seconds: dict[str, float] = {}
     """Time spent in each stage."""

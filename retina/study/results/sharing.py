@@ -11,10 +11,10 @@ from retina.errors import RetinaError
 from retina.evaluation import subgroups
 from retina.study.results import store
 from retina.study.results.pictures import mosaic_file
-from retina.study.results.privacy import rare_folds, without_rare_values
+from retina.study.results.privacy import rare_folds, without_paths, without_rare_values
 
 
-def copy_to_share(folder: Path, copy: Path) -> None:
+def copy_to_share(folder: Path, copy: Path, *, keep_paths: bool = False) -> None:
     """Copy the results proper: neither the gallery nor anything that a run keeps in order to resume."""
     results = store.read_results(folder)
     if copy.is_file() or names_in(copy):
@@ -30,8 +30,16 @@ def copy_to_share(folder: Path, copy: Path) -> None:
             cleaned[name] = _as_text(folder / name).replace({"fold": fold_names})
         record = without_rare_values(record, images, fold_names)
 
-    mosaics = [mosaic_file(Path(), index).as_posix() for index in range(len(contents.atoms))]
     optional = () if results.outlines is None else (store.OVERLAPS_FILE, store.OUTLINES_FILE)
+    if not keep_paths:
+        paths = _as_text(folder / store.IMAGES_FILE)["path"]
+        numbered = {path: f"image-{number}" for number, path in enumerate(paths, 1)}
+        for name in {store.PREDICTIONS_FILE, store.IMAGES_FILE, *optional} - {store.OUTLINES_FILE}:
+            table = cleaned[name] if name in cleaned else _as_text(folder / name)
+            cleaned[name] = table.assign(path=table["path"].map(numbered))
+        record = without_paths(record)
+
+    mosaics = [mosaic_file(Path(), index).as_posix() for index in range(len(contents.atoms))]
     for name in (*mosaics, *store.TABLE_FILES, *optional):
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(copy / name) as scratch:
@@ -39,7 +47,7 @@ def copy_to_share(folder: Path, copy: Path) -> None:
                 cleaned[name].to_csv(scratch, index=False)
             else:
                 shutil.copyfile(folder / name, scratch)
-    store.seal(copy, record, contents.findings, contents.atoms, contents.errors)
+    store.seal(copy, record, contents.findings, contents.atoms, errors=[])
 
 
 def _without_rare_subgroups(folder: Path, images: pd.DataFrame, chosen: list[str]) -> dict[str, pd.DataFrame]:

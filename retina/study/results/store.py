@@ -32,7 +32,7 @@ from retina.study.results.pictures import (
     save_errors,
 )
 from retina.study.results.privacy import rare_folds, without_rare_values
-from retina.study.results.record import FORMAT_VERSION, SCREENING_LABEL, Arm, Record
+from retina.study.results.record import FORMAT_VERSION, FOUND_GRADABLE, SCREENING_LABEL, Arm, Record
 from retina.study.results.summary import PrintedResults, summarise
 
 RECORD_FILE, PREDICTIONS_FILE, IMAGES_FILE = "record.json", "predictions.csv", "images.csv"
@@ -95,6 +95,8 @@ def write_results(
     fold_names = rare_folds(predictions, record, images)
     predictions = predictions.replace({"fold": fold_names})
     record = without_rare_values(record, images, fold_names)
+    if record.analysis.subgroups is None:
+        images = images.drop(columns="gradable", errors="ignore").rename(columns={FOUND_GRADABLE: "gradable"})
     levels = subgroup_levels(images, record)
     images = _images_to_keep(images, levels)
     predictions = _predictions_to_keep(predictions, record, images)
@@ -114,7 +116,7 @@ def write_results(
     outlines = _write_outlines(out, overlaps, images, record)
     saved_atoms = save_atoms(out, atoms, one_of_each_sweep(_fitted_arms(predictions, record)))
     seal(out, record, findings, saved_atoms, save_errors(out, errors))
-    return summarise(record, statistics.metrics, findings, outlines)
+    return summarise(record, statistics, findings, outlines)
 
 
 def seal(

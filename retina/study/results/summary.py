@@ -1,8 +1,7 @@
 """A study's outcome in a few lines, and the caveats that must travel with its figures."""
 
-import math
+import textwrap
 from collections import Counter
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -11,14 +10,18 @@ from retina.data.graders.vote import HARD_CASES
 from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
 from retina.model.classes import other_label
-from retina.study.results.analysis import Conclusions
+from retina.study.results.analysis import Conclusions, Statistics
+from retina.study.results.numbers import fraction, percent, with_interval
+from retina.study.results.plain_result import PlainResult
 from retina.study.results.record import Record
 
-UNDEFINED = "undefined"
+_TERMINAL_WIDTH = 100
 
 
 @dataclass(frozen=True)
 class PrintedResults:
+    result: list[str]
+    """The paragraphs that also open the page and the Word file."""
     table: list[tuple[str, str, str]]
     """With its header."""
     notes: list[str]
@@ -28,32 +31,33 @@ class PrintedResults:
     @property
     def lines(self) -> list[str]:
         width = max(len(row[0]) for row in self.table)
-        return [*(f"{name:{width}}  {accuracy:22}  {auc}" for name, accuracy, auc in self.table), *self.notes]
+        opening = [
+            f"{textwrap.fill(text, _TERMINAL_WIDTH, break_on_hyphens=False)}\n" for text in self.result
+        ]
+        table = [f"{name:{width}}  {accuracy:22}  {auc}" for name, accuracy, auc in self.table]
+        return [*opening, *table, "", *self.notes]
 
 
 def summarise(
-    record: Record, metrics: pd.DataFrame, findings: Conclusions, outlines: pd.DataFrame | None = None
+    record: Record, statistics: Statistics, findings: Conclusions, outlines: pd.DataFrame | None = None
 ) -> PrintedResults:
-    overall = metrics[metrics["class"] == OVERALL].set_index(["arm", "metric"])
-    rows = [("Arm", "Balanced accuracy, %", "Mean AUC")] + [
+    result = PlainResult(record, statistics, findings)
+    rows = [("Method", "Balanced accuracy, %", "Mean AUC")] + [
         (
-            arm.name,
-            with_interval(overall.loc[arm.name, "balanced_accuracy"], percent),
-            with_interval(overall.loc[arm.name, "mean_auc"], fraction),
+            result.names[arm.name],
+            with_interval(result.metric(arm.name, OVERALL, "balanced_accuracy"), percent),
+            with_interval(result.metric(arm.name, OVERALL, "mean_auc"), fraction),
         )
         for arm in record.arms
     ]
     notes = (
         [] if outlines is None else [_outline_line(*kind) for kind in outlines.groupby("kind", sort=False)]
     )
-    notes.append("In brackets: 95% intervals from resampling patients.")
+    notes += [f"{term}: {meaning}" for term, meaning in result.terms.items()]
     stages = Counter(row.stage for row in record.excluded)
     if stages:
         notes.append(f"Images left out: {', '.join(f'{count} {stage}' for stage, count in stages.items())}.")
-    verdict = findings.audit
-    return PrintedResults(
-        rows, notes + data_caveats(record), verdict.message if verdict and verdict.fired else None
-    )
+    return PrintedResults(result.paragraphs, rows, notes + data_caveats(record), result.warning)
 
 
 def _outline_line(kind: str, outlines: pd.DataFrame) -> str:
@@ -83,17 +87,3 @@ def data_caveats(record: Record) -> list[str]:
             f"lesion: {counted(total, 'image')} (truly {truths})."
         )
     return caveats
-
-
-def percent(value: float) -> str:
-    return UNDEFINED if math.isnan(value) else f"{100 * value:z.1f}"
-
-
-def fraction(value: float) -> str:
-    return UNDEFINED if math.isnan(value) else f"{value:z.3f}"
-
-
-def with_interval(row: Mapping[str, float], show: Callable[[float], str], column: str = "value") -> str:
-    if math.isnan(row["ci_low"]):
-        return show(row[column])
-    return f"{show(row[column])} ({show(row['ci_low'])} to {show(row['ci_high'])})"

@@ -1,9 +1,8 @@
 import re
 import shutil
-from html import unescape
+from dataclasses import replace
 from xml.etree import ElementTree
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -11,83 +10,48 @@ from typer.testing import CliRunner
 
 from retina.cli.app import app
 from retina.errors import RetinaError
+from retina.study.report.methods_text import methods_sections
 from retina.study.report.page import write_report
-from retina.study.report.table import Table
-from retina.study.report.view import StudyView
-from retina.study.results.pictures import AtomPicture, ErrorPicture
-from retina.study.results.record import Analysis, Arm, Exclusion, Protocol
+from retina.study.report.tables.study import study_tables
+from retina.study.results.record import Arm
 from retina.study.results.sharing import copy_to_share
-from retina.study.results.store import read_results, write_results
-from tests.made_up_results import blind, made_up_study, sweep
-
-ODD_CLASSES = ("<b>$x^$ & 5%", "=1+1", "NA")
-ODD_ARM = "_a|b </script>"
-
-
-def read(folder, name="report.html"):
-    return (folder / name).read_text("utf-8")
-
-
-def rows_of(page, name):
-    table = re.search(f'<table id="table-{name}".*?</table>', page, re.S)[0]
-    cells = (
-        re.findall(r"<t[dh][ >].*?(?<=>)([^<]*)</t[dh]>|<t[dh]>([^<]*)", row)
-        for row in table.split("<tr")[1:]
-    )
-    return [[unescape("".join(cell)) for cell in row] for row in cells]
-
-
-@pytest.fixture(scope="module")
-def swept(tmp_path_factory):
-    out = tmp_path_factory.mktemp("swept")
-    study = made_up_study(
-        [*sweep("ksvd", (50, 100), 1.8), *sweep("bow", (50, 100), 1.2), blind(0.1)],
-        analysis=Analysis(resamples=200, published=True),
-        synthetic=True,
-        model_labelled=["exudates"],
-        excluded=[Exclusion(path="eyes/dark.jpg", label="drusen", stage="ungradable", reason="too dark")],
-    )
-    atoms = AtomPicture(
-        "ksvd atoms=50", "From fold 0.", np.random.default_rng(0).integers(0, 256, (50, 8, 8, 3), np.uint8)
-    )
-    pixels = np.full((64, 64, 3), 128, np.uint8)
-    error = ErrorPicture("ksvd atoms=50", "eyes/3.jpg", "normal", "drusen", 0.9, pixels, [(0.25, 0.5)])
-    assert write_results(out, *study, atoms=[atoms], errors=[error]).warning is None
-    write_report(out)
-    return out
-
-
-@pytest.fixture(scope="module")
-def odd(tmp_path_factory):
-    """Awkward names, a failed audit, and sources of which one holds a single class."""
-    out = tmp_path_factory.mktemp("odd")
-    predictions, record, images = made_up_study(
-        [(ODD_ARM, 3.0), blind(2.8)], ODD_CLASSES, protocol=Protocol(kind="leave-one-source-out", folds=2)
-    )
-    predictions["fold"] = np.where(predictions.index < 20, "007", "clinic")
-    assert "gives the class away" in write_results(out, predictions, record, images).warning
-    write_report(out)
-    return out
+from tests.made_up_results import made_up_study, sweep
+from tests.study.report.reading import ODD_ARM, ODD_CLASSES, read, rows_of, text_of, view_of, word_text
 
 
 def test_the_class_table_has_sizes_across_and_the_published_rows_below(swept):
     rows = rows_of(read(swept), "class-1")
     metrics = pd.read_csv(swept / "metrics.csv").set_index(["arm", "class", "metric"])
     found = 100 * metrics.loc["bow atoms=100", "normal", "sensitivity"]
-    assert rows[0] == ["Method", "Measure", "50 atoms", "100 atoms", "500 atoms", "1000 atoms"]
+    assert rows[0] == [
+        "Method",
+        "Measure",
+        "50 atoms",
+        "100 atoms",
+        "500 atoms",
+        "1000 atoms",
+        "Best setting (nested)",
+    ]
     assert [row[0] for row in rows[1::3]] == [
-        "ksvd",
-        "bow",
+        "Bag of words",
+        "K-SVD",
         "Published: sparse coding",
         "Published: bag of words",
     ]
-    assert (rows[5][1], rows[5][3]) == ("Sensitivity", f"{found['value']:.1f} ± {found['sd']:.1f}")
+    assert (rows[2][1], rows[2][3]) == ("Sensitivity", f"{found['value']:.1f} ± {found['sd']:.1f}")
+    nested = 100 * metrics.loc["bow (nested)", "normal", "sensitivity"]
+    assert rows[2][-1] == f"{nested['value']:.1f} ± {nested['sd']:.1f}"
 
 
-def test_the_headline_of_a_sweep_is_its_nested_estimate(tmp_path):
-    nested = Arm(name="k nested", family="k", role="nested")
-    write_results(tmp_path, *made_up_study([*sweep("k", (5, 9), 3.0), (nested, 1.0)]))
-    assert StudyView(read_results(tmp_path)).best == nested
+def test_a_nested_arm_over_several_series_has_rows_of_its_own(tmp_path):
+    arms = [*sweep("k", (5, 9), 1, pooling="max"), *sweep("k", (5, 9), 1, pooling="average")]
+    view = view_of(tmp_path, *made_up_study([*arms, (Arm(name="k (nested)", family="k", role="nested"), 1)]))
+    rows = study_tables(view)["classes"][0].rows[::3]
+    assert [(row[0], *map(bool, row[2:])) for row in rows] == [
+        ("k (pooling max)", True, True, False),
+        ("k (pooling average)", True, True, False),
+        ("k (nested)", False, False, True),
+    ]
 
 
 def test_published_figures_are_left_out_unless_asked_for(odd):
@@ -103,6 +67,7 @@ def test_every_table_and_figure_in_every_format_carries_the_caveats(swept):
         *(str(list(sheet.values)) for sheet in workbook),
         *(" ".join(ElementTree.parse(file).getroot().itertext()) for file in swept.glob("figures/*.svg")),
         read(swept, "methods.md"),
+        *re.split(r"\nTable \d+\. ", word_text(swept).partition("\nFigure 1")[0]),
     ]
     assert len(pieces) > 50
     assert all("synthetic" in piece and "model-labelled" in piece for piece in pieces)
@@ -126,7 +91,7 @@ def test_images_left_out_are_counted_and_named(swept):
 
 
 def test_a_failed_audit_comes_before_any_score_and_follows_every_table(odd, swept):
-    assert read(odd).index("The shortcut audit failed") < read(odd).index('class="cards"')
+    assert read(odd).index("The shortcut audit failed") < read(odd).index("balanced accuracy")
     latex = read(odd, "tables/tables.tex")
     assert latex.count("audit failed") == latex.count(r"\caption")
     assert "audit failed" not in read(swept)
@@ -143,16 +108,13 @@ def test_users_text_stays_text_in_every_format(odd):
     assert rows_of(read(odd), "overview")[1][0] == ODD_ARM
     assert r"\_a\|b \</script\>" in read(odd, "tables/tables.md")
     assert r"\textless{}b\textgreater{}\$x\textasciicircum{}\$ \& 5\%" in read(odd, "tables/tables.tex")
-    assert {ODD_ARM, *ODD_CLASSES} <= set(ElementTree.parse(odd / "figures/roc.svg").getroot().itertext())
+    drawn = set(ElementTree.parse(odd / "figures/calibration.svg").getroot().itertext())
+    assert {ODD_ARM, *ODD_CLASSES} <= drawn
+    assert all(name in word_text(odd) for name in (ODD_ARM, *ODD_CLASSES))
     workbook = openpyxl.load_workbook(odd / "tables/tables.xlsx")
     kinds = {cell.data_type for sheet in workbook for row in sheet for cell in row if cell.value == "=1+1"}
     assert kinds == {"s"}
     assert not any(re.search(r'(^|,)"?=', file.read_text("utf-8"), re.M) for file in odd.rglob("*.csv"))
-
-
-def test_a_long_latex_table_breaks_across_pages():
-    latex = Table("t", "Title", ["a", "b"], [["x", "1"]] * 90, notes=["Synthetic."]).latex()
-    assert [latex.count(part) for part in ("x & 1", r"\end{table}", "Synthetic.", r"\label")] == [90, 3, 3, 1]
 
 
 def test_a_copy_to_share_is_redrawn_without_photographs_or_statistics(swept, tmp_path, monkeypatch):
@@ -161,8 +123,8 @@ def test_a_copy_to_share_is_redrawn_without_photographs_or_statistics(swept, tmp
     assert CliRunner().invoke(app, ["report", str(swept), "--out", str(copy)]).exit_code == 0
     assert "image/jpeg" in read(swept) and 'cx="25.0" cy="50.0"' in read(swept)
     assert "image/jpeg" not in read(copy) and "image/png" in read(copy)
-    assert not list(copy.rglob("*.jpg"))
-    for name in ("tables/tables.tex", "figures/roc.svg", "figures/roc.pdf", "predictions.csv"):
+    assert not list(copy.rglob("*.jpg")) and "eyes/" in read(swept) and "eyes/" not in read(copy)
+    for name in ("tables/tables.tex", "figures/roc.svg", "figures/roc.pdf", "figures/roc.png", "metrics.csv"):
         assert (copy / name).read_bytes() == (swept / name).read_bytes()
     with pytest.raises(RetinaError, match="not empty"):
         copy_to_share(swept, copy)
@@ -177,8 +139,82 @@ def test_the_gallery_can_be_left_out_of_the_page(swept, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("counts", [(30, 20, 0), (1, 0, 0)])
 def test_an_external_set_that_lacks_a_class_is_reported_as_such(tmp_path, counts):
-    write_results(tmp_path, *made_up_study([("model", 1.0)], counts=counts, folds=1))
+    view_of(tmp_path, *made_up_study([("model", 1.0)], counts=counts, folds=1))
     page = write_report(tmp_path).read_text("utf-8")
     assert "No image is of class “drusen”" in page
-    assert {row[0]: row[3] for row in rows_of(page, "arm-1")}["Sensitivity, %"] == "undefined"
+    assert "this test cannot judge it" in text_of(page, "#result")
+    assert [row[3] for row in rows_of(page, "arm-1")] == ["drusen (n = 0, not judged)"] + ["undefined"] * 9
+    numbers = openpyxl.load_workbook(tmp_path / "tables/tables.xlsx")["metrics"].values
+    assert {row[3] for row in numbers if row[1] == "drusen"} == {"undefined"}
     assert "±" not in page
+
+
+def test_the_page_the_word_file_and_the_terminal_open_with_the_same_words(swept, monkeypatch):
+    result = view_of(swept).paragraphs
+    assert re.match(r"K-SVD \(nested\) did better than bag of words \(nested\), by \d", result[0])
+    assert text_of(read(swept), "#result p:not(.alert)") == " ".join(result)
+    assert word_text(swept).replace("\N{MINUS SIGN}", "-").splitlines()[2 : 2 + len(result)] == result
+    monkeypatch.setattr("retina.study.report.page.write_report", lambda *_, **__: None)
+    printed = CliRunner().invoke(app, ["report", str(swept)]).stdout
+    assert " ".join(printed.split()).startswith(" ".join(result))
+
+
+def test_a_method_goes_by_its_name_everywhere_but_in_the_key_to_the_files(swept):
+    texts = [read(swept, name) for name in ("methods.md", "tables/tables.md", "figures/roc.svg")]
+    texts += [word_text(swept), text_of(read(swept), "main > :not(.screen-only)")]
+    assert all("K-SVD (" in text and not re.search(r"atoms=|\bksvd\b|\bbow\b", text) for text in texts)
+    assert "Bag of words (100 atoms) bow atoms=100" in text_of(read(swept), "section.screen-only td")
+
+
+def test_each_term_that_is_used_is_defined_once(swept, odd):
+    terms = text_of(read(swept), "dt").split(": ")
+    assert len(terms) == len(set(terms))
+    assert {"Balanced accuracy", "AUC", "Corrected p", "Atom", "Nested", "PPV", "Brier score"} <= set(terms)
+    assert "Atom" not in text_of(read(odd), "dt")
+
+
+def test_the_methods_give_the_sizes_of_the_dictionary_and_the_field(swept):
+    methods = read(swept, "methods.md")
+    assert "resampled to 384 by 384 pixels" in methods
+    assert "at most 3 of those atoms for each descriptor" in methods
+    assert re.search(r"K-SVD \((\d+) atoms\)\. SIFT[^\n]* dictionary of \1 atoms", methods)
+
+
+def test_the_methods_of_an_external_test_name_the_test_set_apart_from_the_training_sets(tmp_path):
+    trained = "The model was trained on 90 images from north."
+    predictions, record, images = made_up_study(
+        [("clinic", 1.0)], folds=1, config={"data": [{"manifest": "visit.xlsx"}]}, notes=[trained]
+    )
+    methods = methods_sections(view_of(tmp_path, predictions, record, images.assign(source="south")))
+    assert (
+        "test set was 120 colour fundus photographs from south, listed in visit.xlsx" in methods["Images"][0]
+    )
+    assert "north" not in methods["Images"][0] and methods["Models"][-1] == trained
+
+
+def test_each_error_says_what_its_rings_are_evidence_of(swept):
+    captions = text_of(read(swept), ".gallery figcaption").split("Labelled")[1:]
+    expected = [
+        "Solid rings: what it took for drusen, the wrong call.",
+        "Dashed rings: what little it saw of drusen, the true class.",
+        # The rest are as release 0.1.0 saved them, without the class.
+        "Dashed rings: what little it saw of exudates, the true class.",
+        "Rings: what it took for drusen or, if nothing, what it saw of exudates.",
+        "No rings",
+    ]
+    assert all(words in caption for words, caption in zip(expected, captions, strict=True))
+    assert read(swept).count("enlarge true-class") == 2
+
+
+def test_a_mosaic_has_a_key_and_says_how_many_atoms_it_leaves_out(swept):
+    assert text_of(read(swept), ".atoms figcaption") == "K-SVD (100 atoms). The first 64 of 100 atoms."
+    assert "strokes point to the brighter side" in text_of(read(swept), "#atoms + p")
+
+
+def test_an_old_folders_subgroups_by_graders_or_by_spelling_are_not_shown(swept):
+    view = view_of(swept)
+    left = view.statistics.subgroups.query("subgroup == 'left'")
+    saved = {"drusen g1": "Y N", "grader 2": "a b", "gradable": "Y CG", "smoker": "Y yes", "camera": "A B"}
+    parts = [left.assign(column=name, subgroup=level) for name in saved for level in saved[name].split()]
+    view.statistics = replace(view.statistics, subgroups=pd.concat(parts))
+    assert set(view.subgroups["column"]) == {"camera"}

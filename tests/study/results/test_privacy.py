@@ -3,9 +3,18 @@ import zipfile
 import pandas as pd
 import pytest
 
+from retina.model.store import TrainingSummary
 from retina.study.report.page import write_report
 from retina.study.results import store
-from retina.study.results.record import WRITTEN_LABEL, Analysis, Arm, Exclusion, Protocol
+from retina.study.results.record import (
+    FOUND_GRADABLE,
+    MASKS_NOTE,
+    WRITTEN_LABEL,
+    Analysis,
+    Arm,
+    Exclusion,
+    Protocol,
+)
 from retina.study.results.sharing import copy_to_share
 from tests.made_up_results import made_up_study
 
@@ -82,3 +91,46 @@ def test_a_copy_of_a_folder_from_before_values_were_withheld_is_clean(tmp_path, 
     pd.testing.assert_frame_equal(
         kept, kept[["column", "subgroup"]].drop_duplicates().merge(had), check_like=True
     )
+
+
+def test_a_copy_names_images_by_number_unless_paths_are_asked_for(tmp_path):
+    predictions, record, images = made_up_study(
+        [("model", 1.0)],
+        excluded=[Exclusion(path="Smith/dark.jpg", label="normal", stage="ungradable")],
+        notes=[f"{MASKS_NOTE}: 1 mask. Smith/mask.png: It was not found."],
+    )
+    for table in (predictions, images):
+        table["path"] = "=Smith/" + table["path"]
+    store.write_results(tmp_path / "own", predictions, record, images)
+    copy_to_share(tmp_path / "own", tmp_path / "copy")
+    copy_to_share(tmp_path / "own", tmp_path / "named", keep_paths=True)
+    assert "smith" not in text_of(tmp_path / "copy")
+    assert store.read_results(tmp_path / "copy").record.notes == [f"{MASKS_NOTE}: 1 mask."]
+    own, copy, named = (pd.read_csv(tmp_path / name / "predictions.csv") for name in ("own", "copy", "named"))
+    assert named.equals(own) and copy.equals(own.assign(path=[f"image-{n}" for n in range(1, 121)]))
+
+
+def test_a_rare_source_of_the_training_images_does_not_reach_an_evaluation(tmp_path):
+    training = TrainingSummary(counts={"secret (Dr. A)": {"normal": 2}, "north": {"normal": 40}})
+    study = made_up_study(
+        [("model", 1.0)],
+        folds=1,
+        config={"model": {"training": training.model_dump()}},
+        notes=[training.sentence()],
+        cautions=["The model was also trained on images from north, secret (Dr. A). If it saw others..."],
+    )
+    store.write_results(tmp_path, *study)
+    assert "secret" not in text_of(tmp_path)
+    record = store.read_results(tmp_path).record
+    assert record.notes == ["The model was trained on 42 images (42 normal) from (other), north."]
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"), [({}, None), ({FOUND_GRADABLE: ["yes", "no"] * 60}, {"yes", "no"})]
+)
+def test_a_graders_column_is_no_subgroup_even_if_it_is_headed_gradable(tmp_path, ours, expected):
+    predictions, record, images = made_up_study([("model", 1.0)])
+    graders = {"gradable": ["Y", "", "yes; N"] * 40, "drusen g1": ["Y", "N"] * 60}
+    store.write_results(tmp_path, predictions, record, images.assign(**graders, **ours))
+    levels = store.read_results(tmp_path).statistics.subgroups.groupby("column")["subgroup"].agg(set)
+    assert set(levels.index) <= {"eye", "age", "gradable"} and levels.get("gradable") == expected

@@ -2,16 +2,31 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
-from retina.study.report.drawing import GREY, WIDTH, Drawing, legend_above, line_style, panels, wrapped
+from retina.study.report.figures.drawing import (
+    CONTROL_STYLE,
+    GREY,
+    WIDTH,
+    Drawing,
+    legend_above,
+    line_style,
+    panels,
+    wrapped,
+)
 from retina.study.report.view import SIZE_METRICS, StudyView, of_arm
+from retina.study.results.numbers import fraction
+
+_ROC_LEGEND: dict[str, Any] = {"loc": "upper left", "fontsize": 6.5, "borderaxespad": 0, "borderpad": 0}
+_PROBABILITY_TICKS = ([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
 
 
 def study_figures(view: StudyView) -> Iterator[Drawing]:
@@ -29,33 +44,48 @@ def study_figures(view: StudyView) -> Iterator[Drawing]:
     yield _flow(view)
 
 
+def styles(view: StudyView) -> dict[str, dict[str, Any]]:
+    """Each arm's colour, marker and dashes, which are its series' in every figure.
+
+    They follow the config and not the ranking. Series that are drawn as lines choose first, so no two match.
+    """
+    series = dict.fromkeys(view.series_of[arm.name] for arm in view.real_arms)
+    drawn = {view.series_of[arm] for arm in view.findings.featured}
+    drawn |= {name for name, by_size in view.series.items() if len(by_size) > 1}
+    order = sorted(series, key=lambda name: name not in drawn)
+    return {
+        arm.name: CONTROL_STYLE if arm.role == "blind" else line_style(order.index(view.series_of[arm.name]))
+        for arm in view.record.arms
+    }
+
+
 def _overview(view: StudyView) -> Drawing:
     arms = view.record.arms
-    n_present = sum(map(bool, view.counts.values()))
-    names = [wrapped(arm.name, 45) for arm in arms]
+    style_of = styles(view)
+    names = [wrapped(view.names[arm.name], 52) for arm in arms]
     row_height = 0.08 + 0.14 * max(name.count("\n") + 1 for name in names)
     figure = Figure((WIDTH, 0.8 + row_height * len(arms)))
     left, right = figure.subplots(1, 2, sharey=True)
     for axes, metric, scale, chance in (
-        (left, "balanced_accuracy", 100, 1 / n_present),
+        (left, "balanced_accuracy", 100, 1 / len(view.present)),
         (right, "mean_auc", 1, 0.5),
     ):
         for row, arm in enumerate(arms):
             found = view.metric(arm.name, OVERALL, metric)
-            colour = GREY if arm.role == "blind" else line_style(0)["color"]
+            colour, marker = (style_of[arm.name][key] for key in ("color", "marker"))
             axes.plot([scale * found["ci_low"], scale * found["ci_high"]], [row, row], color=colour)
-            axes.plot(scale * found["value"], row, "o", color=colour, markersize=5, clip_on=False)
+            axes.plot(scale * found["value"], row, marker, color=colour, markersize=5, clip_on=False)
         axes.axvline(scale * chance, color=GREY, linestyle=":")
         axes.set_xlim(right=scale)
         axes.set_xlabel(view.metric_name(metric) + (", %" if scale == 100 else ""))
         axes.grid(axis="x")
     left.set_yticks(range(len(arms)), names)
     left.set_ylim(len(arms) - 0.5, -0.5)
-    return Drawing("overview", figure, "Every arm with its 95% interval. The dotted line is chance.")
+    return Drawing("overview", figure, "Every method with its 95% interval. The dotted line is chance.")
 
 
 def _against_size(view: StudyView) -> Drawing:
-    classes = [name for name, count in view.counts.items() if count]
+    classes, style_of = view.present, styles(view)
     series = {name: arms for name, arms in view.series.items() if len(arms) > 1}
     with_bars = len(series) <= 4  # More would hide the curves.
     figure = Figure((WIDTH, 0.6 + 1.75 * len(classes)))
@@ -67,7 +97,7 @@ def _against_size(view: StudyView) -> Drawing:
                 found = pd.DataFrame([view.metric(arms[size], name, metric) for size in sizes]) * 100
                 # Set a little apart, so that the bars of different methods do not hide each other.
                 shifted = np.array(sizes) * 1.1 ** ((number + 0.5) / len(series) - 0.5)
-                style = line_style(number)
+                style = style_of[arms[sizes[0]]]
                 axes.plot(shifted, found["value"], markersize=3.5, **style)
                 if with_bars:
                     reach = found["value"] - found["sd"], found["value"] + found["sd"]
@@ -107,7 +137,7 @@ def _confusion(view: StudyView) -> Drawing:
             axes.text(column, row, text, ha="center", va="center", color="white" if share > 0.6 else "black")
         axes.set_xticks(range(len(classes)), across_names, fontsize=7.5)
         axes.set_yticks(range(len(classes)), down_names, fontsize=7.5)
-        axes.set(title=wrapped(arm, 78 // across), xlabel="Predicted", ylim=(edges[-1], edges[0]))
+        axes.set(title=wrapped(view.names[arm], 78 // across), xlabel="Predicted", ylim=(edges[-1], edges[0]))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         _label_row(axes, "True class")
@@ -129,20 +159,24 @@ def _curves(
     view: StudyView, table: pd.DataFrame, x: str, y: str, labels: tuple[str, str], marked: bool
 ) -> Figure:
     """A panel for each class with a line for each arm, over the diagonal."""
-    classes, arms = table["class"].unique(), list(table["arm"].unique())
+    classes, style_of = table["class"].unique(), styles(view)
     figure, grid = panels(len(classes), across=3)
     for name, axes in zip(classes, grid, strict=True):
-        for number, arm in enumerate(arms):
+        for arm in _arms_in(view, table):
             points = of_arm(table[table["class"] == name], arm)
-            style = (
-                line_style(number) if arm in view.findings.featured else {"color": GREY, "linestyle": "--"}
-            )
-            axes.plot(points[x], points[y], **style | {"markersize": 3.5 * marked})
-        axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=0.8, zorder=0)
+            axes.plot(points[x], points[y], markersize=3.5 if marked else 0, **style_of[arm])
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.4, zorder=0)
+        axes.set_xticks(*_PROBABILITY_TICKS)
+        axes.set_yticks(*_PROBABILITY_TICKS)
         axes.set(title=wrapped(name, 26), xlabel=labels[0], xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         _label_row(axes, labels[1])
-    legend_above(figure, grid[0].lines[:-1], arms)
+    if marked:
+        legend_above(figure, grid[0].lines[:-1], [view.names[arm] for arm in _arms_in(view, table)])
     return figure
+
+
+def _arms_in(view: StudyView, table: pd.DataFrame) -> list[str]:
+    return [arm for arm in view.arms if arm in set(table["arm"])]
 
 
 def _roc(view: StudyView) -> Drawing:
@@ -150,6 +184,14 @@ def _roc(view: StudyView) -> Drawing:
     figure = _curves(
         view, table, "false_alarms", "sensitivity", ("1 - specificity", "Sensitivity"), marked=False
     )
+    arms, classes = _arms_in(view, table), table["class"].unique()
+    for name, axes in zip(classes, figure.axes, strict=True):
+        aucs = {arm: fraction(view.metric(arm, name, "auc")["value"]) for arm in arms}
+        labels = [wrapped(f"AUC {auc}: {view.names[arm]}", 28) for arm, auc in aucs.items()]
+        below = axes.transAxes + ScaledTranslation(0, -0.48, figure.dpi_scale_trans)
+        axes.legend(axes.lines[:-1], labels, bbox_to_anchor=(0, 0), bbox_transform=below, **_ROC_LEGEND)
+    legend_height = 0.05 + 0.125 * sum(label.count("\n") + 1 for label in labels)
+    figure.set_figheight(figure.get_figheight() + legend_height * math.ceil(len(classes) / 3))
     return Drawing("roc", figure, "ROC curves, each class against the rest. The diagonal is chance.")
 
 

@@ -3,9 +3,9 @@
 from retina.data.listing import counted
 from retina.evaluation.referrals import Choice, Share
 from retina.model.classes import other_label
-from retina.study.report.table import Table, in_blocks
+from retina.study.report.tables.table import Table, in_blocks
+from retina.study.results.numbers import UNDEFINED, percent, with_interval
 from retina.study.results.record import Record
-from retina.study.results.summary import UNDEFINED, percent, with_interval
 
 
 def referral_table(record: Record) -> Table:
@@ -45,7 +45,8 @@ def referral_table(record: Record) -> Table:
     else:
         notes.append("No image was ungradable.")
     notes += [choice.caution for choice in images.choices if choice.caution][:1]
-    return Table("referral", "What each choice of sensitivity gives", header, in_blocks(rows), 1, notes)
+    title = "What each choice of sensitivity gives"
+    return Table("referral", title, header, in_blocks(rows), 1, notes, sheet_name="Referral")
 
 
 def _setting(choice: Choice) -> list[str]:

@@ -4,20 +4,23 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 
 from retina.data.listing import counted
 from retina.evaluation.metrics import CLASS_METRICS, OVERALL, OVERALL_METRICS
-from retina.study.report import published
-from retina.study.report.referrals import referral_table
-from retina.study.report.table import Table, in_blocks
+from retina.study.report.tables import published
+from retina.study.report.tables.referrals import referral_table
+from retina.study.report.tables.table import Table, in_blocks
 from retina.study.report.view import SIZE_METRICS, StudyView, of_arm
-from retina.study.results.summary import UNDEFINED, fraction, percent, with_interval
+from retina.study.results.numbers import UNDEFINED, fraction, p_value, percent, with_interval
+from retina.study.results.plain_result import Difference, is_clear, looks_clear_but_is_not, which_to_believe
 
 _FRACTIONS = {"auc", "mean_auc", "kappa", "f1", "brier"}
 _INTERVALS = "In brackets: 95% intervals from resampling patients."
+_NESTED = "Best setting (nested)"
 _AGAINST_THE_REST = "Each class is judged against all the others together."
 
 
@@ -29,8 +32,12 @@ def study_tables(view: StudyView) -> dict[str, list[Table]]:
         "classes": _class_tables(view) if view.has_folds or view.record.analysis.published else [],
         "arms": [_arm_in_full(view, arm, number) for number, arm in featured],
         "referral": [referral_table(view.record)] if view.record.referrals else [],
-        "differences": [_differences(view, view.statistics.differences, "differences", "between arms")],
-        "blind": [_differences(view, view.statistics.against_blind, "blind", "from the lesion-blind arm")],
+        "differences": [
+            _differences(view, view.statistics.differences, "differences", "Differences between methods")
+        ],
+        "blind": [
+            _differences(view, view.statistics.against_blind, "blind", "Against the lesion-blind control")
+        ],
         "folds": [_by_fold(view)]
         if view.record.protocol.kind in ("leave-one-source-out", "fixed-folds")
         else [],
@@ -54,21 +61,22 @@ def _heading(view: StudyView, metric: str) -> str:
 def _overview(view: StudyView) -> Table:
     rows = [
         [
-            arm.name,
+            view.names[arm.name],
             *(with_interval(view.metric(arm.name, OVERALL, name), _style(name)) for name in OVERALL_METRICS),
         ]
         for arm in view.record.arms
     ]
-    notes = [_INTERVALS, "Balanced accuracy is the mean of the classes' sensitivities."]
-    blind = [arm.name for arm in view.record.arms if arm.role == "blind"]
-    notes += [f"“{name}” sees only a tiny thumbnail and each image's shape and size." for name in blind]
-    if any(arm.role == "nested" for arm in view.record.arms):
-        notes.append(
-            "A nested arm chose among its sweep inside each training fold: report it, not the winner."
-        )
-    notes += view.absent_classes
-    header = ["Arm", *(_heading(view, name) for name in OVERALL_METRICS)]
+    notes = [_INTERVALS]
+    if any(arm.role == "blind" for arm in view.record.arms):
+        notes.append("The lesion-blind control sees only a tiny thumbnail and each image's shape and size.")
+    notes += _quote_the_nested(view) + view.absent_classes
+    header = ["Method", *(_heading(view, name) for name in OVERALL_METRICS)]
     return Table("overview", "All classes together", header, rows, notes=notes)
+
+
+def _quote_the_nested(view: StudyView) -> list[str]:
+    has_nested = any(arm.role == "nested" for arm in view.record.arms)
+    return ["For a method's best setting, quote its nested figures, not the highest."] if has_nested else []
 
 
 def _with_spread(view: StudyView, arm: str, class_name: str, metric: str) -> str:
@@ -90,43 +98,52 @@ def _class_tables(view: StudyView) -> list[Table]:
         if view.sweeps_size or context:
             (header, rows), text_columns = _sizes_across(view, name, theirs), 2
         else:
-            header, text_columns = ["Arm", *map(view.metric_name, SIZE_METRICS)], 1
+            header, text_columns = ["Method", *map(view.metric_name, SIZE_METRICS)], 1
             rows = [
-                [arm.name, *(_with_spread(view, arm.name, name, metric) for metric in SIZE_METRICS)]
+                [
+                    view.names[arm.name],
+                    *(_with_spread(view, arm.name, name, metric) for metric in SIZE_METRICS),
+                ]
                 for arm in view.real_arms
             ]
         size = counted(view.counts[name], "image") if name in view.counts else "published only"
-        notes = [explained] if name in view.counts else []
-        notes += published.notes(theirs)
-        title = f"Class “{name}” ({size})"
-        tables.append(Table(f"class-{number}", title, header, rows, text_columns, notes, len(theirs)))
+        notes = [explained, *_quote_the_nested(view)] if name in view.counts else []
+        notes += published.notes(theirs) + (view.absent_classes if view.counts.get(name) == 0 else [])
+        title, sheet = f"Class “{name}” ({size})", f"Class {name}"
+        tables.append(Table(f"class-{number}", title, header, rows, text_columns, notes, len(theirs), sheet))
     return tables
 
 
 def _sizes_across(
     view: StudyView, name: str, theirs: list[published.Row]
 ) -> tuple[list[str], list[list[str]]]:
-    series = view.series if name in view.counts else {}
-    sizes = {size for arms in series.values() for size in arms}
-    sizes.update(size for row in theirs for size in row.by_size)
-    across = sorted(sizes, key=lambda size: size or math.inf)
+    """A block of rows for each series, with a column for each dictionary size and one for the nested arm."""
+    arms: dict[str, dict[str, str]] = {}
+    for arm in view.real_arms if name in view.counts else []:
+        column = _NESTED if arm.role == "nested" else _size_heading(arm.dictionary_size)
+        arms.setdefault(view.series_of[arm.name], {})[column] = arm.name
+    quoted = [{_size_heading(size): cell for size, cell in row.by_size.items()} for row in theirs]
+    sizes = sorted({*view.sizes, *(size for row in theirs for size in row.by_size)})
+    used = {column for by_column in [*arms.values(), *quoted] for column in by_column}
+    across = [column for column in (*map(_size_heading, [*sizes, None]), _NESTED) if column in used]
     rows = [
         [
-            method,
+            series,
             view.metric_name(metric),
-            *(_with_spread(view, arms[size], name, metric) if size in arms else "" for size in across),
+            *(_with_spread(view, ours[column], name, metric) if column in ours else "" for column in across),
         ]
-        for method, arms in series.items()
+        for series, ours in arms.items()
         for metric in SIZE_METRICS
     ]
     rows += [
-        [row.method, row.measure, *(row.by_size.get(size or 0, "") for size in across)] for row in theirs
+        [row.method, row.measure, *(cells.get(column, "") for column in across)]
+        for row, cells in zip(theirs, quoted, strict=True)
     ]
-    return [
-        "Method",
-        "Measure",
-        *(f"{size} atoms" if size else "No dictionary" for size in across),
-    ], in_blocks(rows)
+    return ["Method", "Measure", *across], in_blocks(rows)
+
+
+def _size_heading(size: int | None) -> str:
+    return f"{size} atoms" if size else "Other methods"
 
 
 def _arm_in_full(view: StudyView, arm: str, number: int) -> Table:
@@ -138,45 +155,66 @@ def _arm_in_full(view: StudyView, arm: str, number: int) -> Table:
         ]
         for metric in CLASS_METRICS
     ]
-    header = ["Measure", *(f"{name} (n = {view.counts[name]})" for name in classes)]
+    header = ["Measure", *(f"{name} (n = {n or '0, not judged'})" for name, n in view.counts.items())]
     notes = [
         _INTERVALS,
         _AGAINST_THE_REST,
         "PPV and NPV hold only at this set's mix of classes. The threshold for the chosen specificity was "
-        "set on these same predictions. A lower Brier score is better.",
+        "set on these same predictions.",
         *view.absent_classes,
     ]
-    return Table(f"arm-{number}", f"Every measure of “{arm}”", header, rows, notes=notes)
+    name = view.names[arm]
+    return Table(
+        f"arm-{number}", f"Every measure: {name}", header, rows, 1, notes, sheet_name=f"Measures, {name}"
+    )
 
 
-def _p_value(value: float) -> str:
-    return UNDEFINED if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def _differences(view: StudyView, table: pd.DataFrame, name: str, subject: str) -> Table:
-    rows: dict[tuple[str, str], list[str]] = {}
+def _differences(view: StudyView, table: pd.DataFrame, name: str, title: str) -> Table:
+    pairs: dict[tuple[str, str], list[Difference]] = {}
     for row in table.to_dict("records"):
-        pair = (row["arm"], row["against"])
-        cells = [with_interval(row, _style(row["metric"]), "difference"), _p_value(row["p_holm"])]
-        rows.setdefault(pair, list(pair)).extend(cells)
-    header = ["Arm", "Against", "Balanced accuracy, points", "p", "Mean AUC", "p"]
+        pairs.setdefault((row["arm"], row["against"]), []).append(row)
+    rows = [
+        [*(view.names[arm] for arm in pair), _clearly_better(found), *chain(*map(_difference_cells, found))]
+        for pair, found in pairs.items()
+    ]
+    header = ["First", "Second", "Clearly better", "Balanced accuracy, points", "p", "Mean AUC", "p"]
     notes = [
-        "A positive difference favours the first arm. Both were scored on the same images and resamples.",
+        "First less second, on the same images.",
         f"The 95% intervals are not corrected; p-values are, by Holm's method over {len(table)} tests.",
     ]
-    return Table(name, f"Differences {subject}", header, list(rows.values()), 2, notes)
+    if any(map(looks_clear_but_is_not, chain(*pairs.values()))):
+        notes += ["† The interval excludes zero although p is not below 0.05.", which_to_believe(len(table))]
+    return Table(name, title, header, rows, 3, notes, sheet_name=title.removesuffix(" control"))
+
+
+def _difference_cells(row: Difference) -> list[str]:
+    mark = " †" if looks_clear_but_is_not(row) else ""
+    return [with_interval(row, _style(row["metric"]), "difference") + mark, p_value(row["p_holm"])]
+
+
+def _clearly_better(rows: list[Difference]) -> str:
+    """The rows are one pair's, for balanced accuracy and mean AUC."""
+    clear = [row for row in rows if is_clear(row)]
+    winners = {"first" if row["difference"] > 0 else "second" for row in clear}
+    if len(winners) != 1:
+        return "each in one" if winners else "neither"
+    if len(clear) == len(rows):
+        return winners.pop()
+    return f"{winners.pop()}, in {'AUC' if clear[0]['metric'] == 'mean_auc' else 'accuracy'}"
 
 
 def _by_fold(view: StudyView) -> Table:
-    classes = view.record.classes
+    classes = view.present
     rows = []
     for arm in view.findings.featured:
         for (_, fold), found in of_arm(view.statistics.folds, arm).groupby(["repeat", "fold"], sort=False):
             value = found.set_index(["class", "metric"])["value"]
             overall = [percent(value[OVERALL, "balanced_accuracy"]), fraction(value[OVERALL, "mean_auc"])]
-            rows.append([arm, fold, *overall, *(percent(value[name, "sensitivity"]) for name in classes)])
+            rows.append(
+                [view.names[arm], fold, *overall, *(percent(value[name, "sensitivity"]) for name in classes)]
+            )
     header = [
-        "Arm",
+        "Method",
         "Held out",
         "Balanced accuracy, %",
         "Mean AUC",
@@ -190,9 +228,9 @@ def _subgroups(view: StudyView, arm: str, number: int) -> Table:
     def sensitivity(found: Mapping[str, Any]) -> str:
         return f"{percent(found['value'])} (n = {found['images']})" if found["images"] else UNDEFINED
 
-    classes = view.record.classes
+    classes = view.present
     rows = []
-    for names, part in of_arm(view.statistics.subgroups, arm).groupby(["column", "subgroup"], sort=False):
+    for names, part in of_arm(view.subgroups, arm).groupby(["column", "subgroup"], sort=False):
         found = part.set_index(["class", "metric"]).to_dict("index")
         rows.append(
             [
@@ -210,7 +248,7 @@ def _subgroups(view: StudyView, arm: str, number: int) -> Table:
         "Means are over the classes that a subgroup holds, and undefined if it holds only one. Subgroups are "
         "exploratory: their intervals are not corrected for their number.",
     ]
-    return Table(f"subgroups-{number}", f"Subgroups, for “{arm}”", header, in_blocks(rows), 2, notes)
+    return Table(f"subgroups-{number}", f"Subgroups: {view.names[arm]}", header, in_blocks(rows), 2, notes)
 
 
 def _flow(view: StudyView) -> Table:

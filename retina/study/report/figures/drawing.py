@@ -1,4 +1,4 @@
-"""The look that all figures share, and saving them as vectors."""
+"""The look that all figures share, and saving them."""
 
 import math
 import textwrap
@@ -11,16 +11,22 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from PIL import Image
 
 from retina._io.files import replacing
 
 WIDTH = 7.2
 """Inches: the two columns of a journal's page."""
 GREY = "#6b7280"
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito
-_MARKERS, _DASHES = "os^Dv", ("-", "--", "-.", ":")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito
+CONTROL_STYLE = {"color": GREY, "marker": "x", "linestyle": (0, (1, 2.5))}
+_MARKERS = "os^Dv"
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 0.8)), (0, (6, 1.2, 1, 1.2)), (0, (9, 3)), (0, (3, 1, 1, 1, 1, 1)))
+_DPI = 300
 _STYLE = {
     "font.size": 8.5,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -31,7 +37,7 @@ _STYLE = {
     "grid.color": "#e5e7eb",
     "lines.linewidth": 1.3,
     "legend.frameon": False,
-    "figure.constrained_layout.use": True,
+    "legend.handlelength": 3.2,  # Long enough to show the dashes.
     "text.parse_math": False,  # A $ in a user's name for a class is a dollar sign.
     "svg.fonttype": "none",  # Text stays editable, and the reader's fonts cover every script.
     "svg.hashsalt": "retina",  # With no date either, redrawing gives the same bytes.
@@ -46,19 +52,30 @@ class Drawing:
     caption: str
 
 
+@dataclass(frozen=True)
+class SavedFigure:
+    caption: str
+    inches: float
+    """Its width."""
+    svg: bytes
+    png: Path
+
+
 @contextmanager
 def house_style() -> Iterator[None]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # Only the PDF lacks it, as the docs say.
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from"
+        )  # Only the PDF and PNG lack it, as the docs say.
         yield
 
 
 def line_style(number: int) -> dict[str, Any]:
-    """Colours that colour-blind readers can tell apart, with markers for print in grey."""
+    """Colours that colour-blind readers can tell apart, with markers and dashes for print in grey."""
     return {
-        "color": _COLOURS[number % len(_COLOURS)],
+        "color": COLOURS[number % len(COLOURS)],
         "marker": _MARKERS[number % len(_MARKERS)],
-        "linestyle": _DASHES[number // len(_COLOURS) % len(_DASHES)],
+        "linestyle": _DASHES[number % len(_DASHES)],
     }
 
 
@@ -76,7 +93,7 @@ def panels(count: int, across: int) -> tuple[Figure, list[Axes]]:
 
 def legend_above(figure: Figure, lines: Sequence[Line2D], names: Sequence[str]) -> None:
     labels = [wrapped(name, 60) for name in names]
-    entry_width = 0.6 + 0.07 * min(60, max(map(len, names)))
+    entry_width = 0.75 + 0.07 * min(60, max(map(len, names)))
     columns = max(1, min(len(names), int(figure.get_figwidth() / entry_width)))
     columns = math.ceil(len(names) / math.ceil(len(names) / columns))  # Rows of equal length.
     figure.legend(lines, labels, loc="outside upper center", ncols=columns)
@@ -84,17 +101,25 @@ def legend_above(figure: Figure, lines: Sequence[Line2D], names: Sequence[str]) 
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.18 * math.ceil(text_lines / columns))
 
 
-def save(drawing: Drawing, folder: Path, caveats: Sequence[str]) -> bytes:
-    """Write the PDF and the SVG, which is returned. The caveats go in small print, so no copy loses them."""
+def save(drawing: Drawing, folder: Path, caveats: Sequence[str]) -> SavedFigure:
+    """As SVG, PDF and PNG. The caveats go in small print, so no copy loses them."""
     figure = drawing.figure
     if caveats:
         small_print = wrapped(" ".join(caveats), int(figure.get_figwidth() * 19))
         figure.supxlabel(small_print, x=0.01, ha="left", fontsize=6.5, color=GREY)
         figure.set_figheight(figure.get_figheight() + 0.12 * (small_print.count("\n") + 2))
-    svg = folder / f"{drawing.name}.svg"
+    # Laid out once. A figure that owns the engine is laid out and drawn twice for each format.
+    canvas = FigureCanvasAgg(figure)
+    ConstrainedLayoutEngine().execute(figure)
+    svg, pdf, png = (folder / f"{drawing.name}.{suffix}" for suffix in ("svg", "pdf", "png"))
     with replacing(svg) as scratch:
         figure.savefig(scratch, metadata={"Date": None})
-    figure.set_layout_engine("none")  # Laying out is most of the cost, and is done.
-    with replacing(svg.with_suffix(".pdf")) as scratch:
+    with replacing(pdf) as scratch:
         figure.savefig(scratch, metadata={"CreationDate": None})
-    return svg.read_bytes()
+    figure.set_dpi(_DPI)
+    canvas.draw()
+    # Journals refuse an alpha channel, which savefig would write.
+    pixels = Image.frombytes("RGB", canvas.get_width_height(), canvas.buffer_rgba(), "raw", "RGBX")
+    with replacing(png) as scratch:
+        pixels.save(scratch, dpi=(_DPI, _DPI), compress_level=1)
+    return SavedFigure(drawing.caption, figure.get_figwidth(), svg.read_bytes(), png)

@@ -1,0 +1,97 @@
+"""Tables as LaTeX that compiles whatever users have called their classes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from retina.study.report.tables.table import Table
+
+_PREAMBLE = r"""% Needs \usepackage{booktabs,graphicx}.
+% XeLaTeX and LuaLaTeX print any script that your font has. pdfLaTeX prints codes for letters that it lacks.
+\providecommand{\retinaletter}[2]{\ifdefined\Umathcode#1\else[U+#2]\fi}
+
+"""
+_GREEK = {
+    unicodedata.lookup(f"GREEK SMALL LETTER {name}"): f"$\\{name}$"
+    for name in ("alpha", "beta", "gamma", "delta", "kappa", "mu", "sigma")
+}
+_SPELLING = (
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | _GREEK
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "`": r"\textasciigrave{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After the end of a row, a bare [ or * would be read as an option of that line break.
+        "[": "{[}",
+        "*": "{*}",
+        "±": r"$\pm$",
+        "≥": r"$\geq$",
+        "≤": r"$\leq$",
+        "†": r"$\dagger$",
+        "²": "$^2$",
+        "°": r"$^\circ$",
+        "\N{MICRO SIGN}": r"$\mu$",
+        "\N{MULTIPLICATION SIGN}": r"$\times$",
+        "“": "``",
+        "”": "''",
+    }
+)
+# What pdfLaTeX can print with its default fonts, beyond ASCII.
+_LETTERS = "ßøØæÆœŒłŁ\N{EN DASH}\N{EM DASH}\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}"
+_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+_END_OF_LATIN = "\u0180"
+_ROWS_ON_A_PAGE = 33
+
+
+def latex_tables(tables: Iterable[Table]) -> str:
+    """A long table is cut into parts of a page each, and a wide one is shrunk to fit."""
+    parts = (_part(table, start) for table in tables for start in range(0, len(table.rows), _ROWS_ON_A_PAGE))
+    return _PREAMBLE + "\n".join(parts)
+
+
+def _part(table: Table, start: int) -> str:
+    def line(cells: list[str]) -> str:
+        return " & ".join(map(_text, cells)) + r" \\"
+
+    columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
+    title = _text(table.title)
+    lines = [
+        r"\begin{table}[htbp]\centering\small",
+        rf"\caption{{{title}, continued}}" if start else rf"\caption{{{title}}}\label{{tab:{table.name}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        line(table.header),
+        r"\midrule",
+        *(
+            rf"\addlinespace {line(row)}" if table.has_blocks and index and row[0] else line(row)
+            for index, row in enumerate(table.rows[start : start + _ROWS_ON_A_PAGE])
+        ),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        rf"\par\smallskip\raggedright\footnotesize {_text(' '.join(table.notes))}\par",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _text(text: str) -> str:
+    letters = unicodedata.normalize("NFC", " ".join(text.split()))
+    return re.sub("-(?=-)", "-{}", "".join(map(_letter, letters)))  # Two hyphens would become a dash.
+
+
+def _letter(character: str) -> str:
+    if character in _SPELLING:
+        return _SPELLING[character]
+    if not character.isprintable():
+        return " "
+    if character.isascii() or character in _LETTERS:
+        return character
+    if character < _END_OF_LATIN and _ACCENTED.fullmatch(unicodedata.normalize("NFD", character)):
+        return character
+    return rf"\retinaletter{{{character}}}{{{ord(character):04X}}}"

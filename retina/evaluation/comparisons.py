@@ -8,6 +8,7 @@ from scipy import special
 
 from retina.evaluation.intervals import Estimates, spread
 from retina.evaluation.metrics import OVERALL
+from retina.evaluation.training_luck import luck_of_difference
 
 COMPARED_METRICS = ("balanced_accuracy", "mean_auc")
 
@@ -15,7 +16,7 @@ COMPARED_METRICS = ("balanced_accuracy", "mean_auc")
 def compare(estimates: Mapping[str, Estimates], pairs: Sequence[tuple[str, str]]) -> pd.DataFrame:
     """First arm minus second, with p-values corrected over every row of the table."""
     rows = [
-        (first, second, metric, *_difference(estimates[first], estimates[second], metric))
+        (first, second, metric, *paired_difference(estimates[first], estimates[second], metric))
         for first, second in pairs
         for metric in COMPARED_METRICS
     ]
@@ -32,10 +33,15 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return corrected
 
 
-def _difference(first: Estimates, second: Estimates, metric: str) -> tuple[float, float, float, float]:
-    key = (OVERALL, metric)
+def paired_difference(first: Estimates, second: Estimates, metric: str) -> tuple[float, float, float, float]:
+    """The difference, its interval and its p-value, which is below 0.05 just when the interval excludes 0."""
+    key, auc = (OVERALL, metric), (OVERALL, "mean_auc")
     difference = first.values[key] - second.values[key]
-    error = spread(first.resampled[key] - second.resampled[key])
+    resampled = first.resampled[key] - second.resampled[key]
+    luck = luck_of_difference(
+        (first.values[auc] + second.values[auc]) / 2, resampled, first.resampled[auc] - second.resampled[auc]
+    )
+    error = spread(resampled) * (1 + first.training_share * luck) ** 0.5
     # The smallest class decides how well the variance of a mean over classes is known.
     freedom = min(first.outcomes.patients_by_class()) - 1
     if np.isnan(difference) or freedom < 1:

@@ -17,7 +17,7 @@ def arm_with(sensitivities, per_class):
     outcomes = Outcomes(
         tuple("abcdefgh"[:n_classes]), truth, predicted, np.eye(n_classes)[predicted], rows, rows
     )
-    return estimate(outcomes, resample_patients(len(rows), 200, seed=0), 0.95)
+    return estimate(outcomes, resample_patients(len(rows), 200, seed=0), 0.95, training_share=1)
 
 
 def verdict(blind, best, per_class=300):

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.interval_coverage import Scenario, simulate
+from benchmarks.interval_coverage import simulate
+from benchmarks.simulated_studies import Scenario, draw_study
 from retina.evaluation.comparisons import compare, holm
-from retina.evaluation.intervals import estimate, resample_patients
+from retina.evaluation.intervals import _auc_variance, estimate, resample_patients
 from retina.evaluation.metrics import Outcomes
 
 
@@ -36,14 +37,60 @@ def test_a_perfect_score_on_few_patients_is_not_certain():
 
 @pytest.mark.parametrize(
     "scenario",
-    [Scenario(patients=150), Scenario(patients=200, prevalence=(0.85, 0.15), separation=2.6, repeats=2)],
-    ids=["typical", "small class, near 1, repeated"],
+    [
+        Scenario(patients=150),
+        Scenario(patients=200, prevalence=(0.85, 0.15), separation=2.6, repeats=2),
+        Scenario(patients=100, prevalence=(0.5, 0.5), features=30, separation=0.7),
+    ],
+    ids=["typical", "small class, near 1, repeated", "a weak classifier in folds"],
 )
 def test_intervals_cover_and_equal_arms_are_seldom_called_different(scenario):
     coverage, different = simulate(scenario, studies=150, resamples=200)
     assert 0.92 <= coverage.mean() <= 0.98
     assert coverage.min() >= 0.9  # Each of these rests on few studies; the benchmark has the tight figures.
     assert different["either, corrected"] <= 0.07
+
+
+def auc_interval(positives, negatives, misranked):
+    """The classes lie apart, but for one positive that ranks below so many negatives."""
+    rank = np.arange(negatives + positives)
+    truth = (rank >= negatives).astype(int)
+    score = np.where(rank == negatives, negatives - misranked - 0.5, rank) / len(rank)
+    outcomes = Outcomes(("a", "b"), truth, truth, np.c_[1 - score, score], rank, rank)
+    return estimate(outcomes, resample_patients(len(rank), 500, seed=0), 0.95).interval(("b", "auc"))
+
+
+@pytest.mark.parametrize(
+    ("positives", "negatives", "lowest"), [(3, 100, 0.7), (10, 30, 0.87), (50, 50, 0.97)]
+)
+def test_one_misranked_pair_hardly_moves_the_interval_of_a_perfect_auc(positives, negatives, lowest):
+    perfect, nearly = (auc_interval(positives, negatives, misranked) for misranked in (0, 1))
+    assert lowest < perfect[0] < 1 == perfect[1]
+    assert nearly == pytest.approx(perfect, abs=0.015)
+
+
+@pytest.mark.parametrize("gap", [0, 1, 2.5])
+def test_the_expected_variance_of_an_auc_is_that_of_normal_scores(gap):
+    scores = np.random.default_rng(0).normal(size=(20_000, 25))
+    aucs = (scores[:, :5, None] + gap > scores[:, None, 5:]).mean(axis=(1, 2))
+    assert _auc_variance(stats.norm.cdf(gap / 2**0.5), [(5, 20)]) == pytest.approx(aucs.var(), rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_on_any_small_study_intervals_hold_their_value_and_agree_with_the_p_value(seed):
+    rng = np.random.default_rng(seed)
+    scenario = Scenario(patients=rng.choice([2, 5, 12, 40]), separation=rng.choice([0, 0.5, 2, 6]))
+    weights = resample_patients(scenario.patients, 200, seed)
+    arms = draw_study(scenario, rng)
+    external, first, second = (
+        estimate(arms[at], weights, 0.95, share) for at, share in [(0, 0), (0, 1), (1, 1)]
+    )
+    narrow, wide = external.table().dropna(), first.table().dropna()
+    assert narrow.eval("-1 <= ci_low <= value <= ci_high <= 1 and ci_low < ci_high").all()
+    assert (wide["ci_low"] <= narrow["ci_low"] + 1e-7).all()
+    assert (wide["ci_high"] >= narrow["ci_high"] - 1e-7).all()
+    tests = compare({"1": first, "2": second}, [("1", "2")]).dropna()
+    assert ((tests["p"] < 0.05) == (tests["ci_low"] * tests["ci_high"] > 0)).all()
 
 
 def test_a_paired_difference_agrees_with_the_paired_t_test():

@@ -53,10 +53,15 @@ def analyse(
     weights = resample_patients(patient_of.max() + 1, record.analysis.resamples, record.seed)
     specificity = record.analysis.specificity
     rows_of = dict(list(predictions.groupby("arm")))
+    # With one fold, as in an external test, no patient is both tested and trained on.
+    cross_validated = predictions["fold"].nunique() > 1
+
+    def estimate_of(outcomes: Outcomes) -> Estimates:
+        share = len(np.unique(outcomes.patient)) / len(weights) if cross_validated else 0.0
+        return estimate(outcomes, weights, specificity, training_share=share)
+
     estimates = {
-        arm.name: estimate(
-            Outcomes.from_rows(rows_of[arm.name], record.classes, patient_of), weights, specificity
-        )
+        arm.name: estimate_of(Outcomes.from_rows(rows_of[arm.name], record.classes, patient_of))
         for arm in record.arms
     }
     ranked = rank_arms(predictions, record)
@@ -75,7 +80,7 @@ def analyse(
         confusion=each(list(estimates), curves.confusion),
         roc=each(featured + blind, curves.roc),
         calibration=each(featured, curves.calibration),
-        subgroups=each(featured, lambda outcomes: _by_subgroup(outcomes, levels, weights, specificity)),
+        subgroups=each(featured, lambda outcomes: _by_subgroup(outcomes, levels, estimate_of)),
     )
     return statistics, Conclusions(featured=featured, audit=_audit(estimates, blind, ranked[0].name))
 
@@ -144,13 +149,13 @@ def _with_spread(metrics: pd.DataFrame, folds: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_subgroup(
-    outcomes: Outcomes, levels: dict[str, pd.Series], weights: np.ndarray, specificity: float
+    outcomes: Outcomes, levels: dict[str, pd.Series], estimate_of: Callable[[Outcomes], Estimates]
 ) -> pd.DataFrame:
     rows = []
     for column, level_of in levels.items():
         for code, level in enumerate(level_of.cat.categories):
             inside = outcomes.take(level_of.cat.codes.to_numpy()[outcomes.image] == code)
-            found = estimate(inside, weights, specificity)
+            found = estimate_of(inside)
             counts = {OVERALL: len(np.unique(inside.image))} | {
                 name: len(np.unique(inside.image[inside.truth == index]))
                 for index, name in enumerate(inside.classes)

@@ -166,3 +166,17 @@ def test_a_damaged_folder_is_refused_by_name(folder, tmp_path, file, content, me
         (copy / file).write_text(content)
     with pytest.raises(RetinaError, match=message):
         read_results(copy)
+
+
+def test_only_a_cross_validation_is_widened_for_its_training_folds(tmp_path):
+    predictions, record, images = made_up_study([("good", 0.6), ("poor", 0.3)])
+    widths = []
+    for name, rows in {"folds": predictions, "external": predictions.assign(fold=0)}.items():
+        write_results(tmp_path / name, rows, record, images)
+        found = read_results(tmp_path / name).statistics
+        tables = (found.metrics, found.differences, found.subgroups.query("column == 'eye'"))
+        widths.append([t.query("metric == 'mean_auc'").eval("ci_high - ci_low").iloc[-1] for t in tables])
+    whole, difference, subgroup = np.divide(*widths)
+    # Near chance the variance doubles.
+    assert (whole, difference) == pytest.approx([2**0.5] * 2, abs=0.04)
+    assert 1 < subgroup <= whole + 0.01

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -30,6 +30,15 @@ def as_path(path: PathLike) -> Path:
 
 def optional_path(path: PathLike | None) -> Path | None:
     return None if path is None else as_path(path)
+
+
+def as_labels(labels: Mapping[Any, str] | None) -> dict[str, str]:
+    """A sheet's codes may be given as numbers."""
+    return {str(value): name for value, name in (labels or {}).items()}
+
+
+def as_names(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 @contextmanager

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """What `retina.load_model` and `retina.train` return.
+    """What `retina.load_model`, `retina.train` and `retina.adapt` return.
 
     Attributes
     ----------
@@ -29,14 +29,18 @@ class Model:
         In the order of the `p_<class>` columns.
     training
         What it was trained on: `counts` by source and class, and `sentence()`.
+    adaptation : str or None
+        What `retina.adapt` last found and did, in plain words.
     """
 
     def __init__(self, file: ModelFile) -> None:
         self.file = file
-        self.classes, self.training = file.load().classes, file.load().training
+        model = file.load()
+        self.classes, self.training = model.classes, model.training
+        self.adaptation = model.adaptations[-1].summary if model.adaptations else None
 
     def __repr__(self) -> str:
-        return f"<retina model for {', '.join(self.classes)}. {self.training.sentence()}>"
+        return f"<retina model for {', '.join(self.classes)}. {self.file.load().history()}>"
 
     def predict(
         self,
@@ -102,7 +106,7 @@ class Model:
 
 
 def load_model(path: PathLike | None = None) -> Model:
-    """Load a model that `retina train` or `Model.save` wrote; by default, the built-in one."""
+    """Load a model from `retina train`, `retina adapt` or `Model.save`; by default, the built-in one."""
     return Model(file_of(path))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from retina._io import spreadsheet
 from retina._parallel.progress import quietly
-from retina.api.arguments import PathLike, as_path, optional_path, output_folder
+from retina.api.arguments import PathLike, as_labels, as_names, as_path, optional_path, output_folder
 from retina.api.model import Model, file_of, with_blanks_missing
 from retina.errors import RetinaError
 from retina.model.referral import DEFAULT_SENSITIVITY
@@ -59,10 +59,10 @@ def screen(
         optional_path(sheet),
         optional_path(data),
         columns or {},
-        {str(value): name for value, name in (labels or {}).items()},
+        as_labels(labels),
         pattern,
         dicom_ids,
-        [by] if isinstance(by, str) else by,
+        as_names(by),
         disagreement,
     )
     if (pseudonymise or dicom_ids) and out is None and key is None:

@@ -1,4 +1,4 @@
-"""`retina run`, `train` and `evaluate` from Python."""
+"""`retina run`, `train`, `evaluate` and `adapt` from Python."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from retina._parallel.progress import quietly
-from retina.api.arguments import PathLike, as_path, optional_path, output_folder
+from retina._parallel.progress import quietly, say
+from retina.api.arguments import PathLike, as_labels, as_names, as_path, optional_path, output_folder
 from retina.api.model import Model, file_of
 from retina.study.config.schema import Config, config_from, load_config
 
@@ -141,8 +141,8 @@ def evaluate(
             file_of(model),
             optional_path(data),
             columns=columns,
-            labels={str(value): name for value, name in (labels or {}).items()},
-            leave_out=[leave_out] if isinstance(leave_out, str) else leave_out,
+            labels=as_labels(labels),
+            leave_out=as_names(leave_out),
             disagreement=disagreement,
             keep_ungradable=keep_ungradable,
             keep_training=keep_training,
@@ -151,6 +151,42 @@ def evaluate(
             report=out is not None,
         )
         return _study(folder, printed, is_kept=out is not None)
+
+
+def adapt(
+    manifest: PathLike,
+    model: Model | PathLike | None = None,
+    data: PathLike | None = None,
+    quiet: bool = False,
+    *,
+    out: PathLike | None = None,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[Any, str] | None = None,
+    leave_out: str | Sequence[str] = (),
+    disagreement: str = "majority",
+    jobs: int | None = None,
+) -> Model:
+    """Tune a model, by default the built-in one, to a clinic's graded images, as `retina adapt` does.
+
+    Where cross-validation shows no gain, the result gives exactly the starting model's answers. Its
+    `adaptation` says which happened. With `out` it is also saved. The other arguments are `evaluate`'s.
+    """
+    from retina.study.adapt import adapt_model
+
+    with quietly(quiet):
+        file = adapt_model(
+            as_path(manifest),
+            file_of(model),
+            optional_path(data),
+            optional_path(out),
+            columns=columns,
+            labels=as_labels(labels),
+            leave_out=as_names(leave_out),
+            disagreement=disagreement,
+            jobs=jobs,
+        )
+        say(file.load().adaptations[-1].summary)
+    return Model(file)
 
 
 def _config(config: PathLike | Mapping[str, Any]) -> Config:

@@ -32,7 +32,10 @@ Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to w
 Model = Annotated[
     Path | None,
     typer.Option(
-        "--model", metavar="MODEL", help="A model made by `retina train`.", show_default="the built-in one"
+        "--model",
+        metavar="MODEL",
+        help="A model from `retina train` or `adapt`.",
+        show_default="the built-in one",
     ),
 ]
 Column = Annotated[

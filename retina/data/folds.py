@@ -72,14 +72,14 @@ def stratified_folds(
 
     folds = []
     for repeat in range(repeats):
-        fold_of = _deal(counts, n_folds, np.random.default_rng([seed, repeat]))[group_of]
+        fold_of = deal(counts, n_folds, np.random.default_rng([seed, repeat]))[group_of]
         for index in range(n_folds):
             held_out = fold_of == index
             folds.append(Fold(repeat, index, str(index), np.flatnonzero(~held_out), np.flatnonzero(held_out)))
     return folds
 
 
-def _deal(counts: NDArray[np.float64], n_folds: int, rng: np.random.Generator) -> Rows:
+def deal(counts: NDArray[np.float64], n_folds: int, rng: np.random.Generator) -> Rows:
     """Give each group (a row of class counts) to the fold that is shortest of its classes.
 
     Unlike scikit-learn's StratifiedGroupKFold this serves rare classes first, so that each reaches every

@@ -13,7 +13,7 @@ from retina.evaluation.error_rates import FEWEST_PATIENTS, ErrorRates, Estimate
 from retina.evaluation.graded_sample import GradedSample, own_error_rates
 from retina.evaluation.people import People, Photographs, text_of
 from retina.model.classes import normal_class
-from retina.model.held_out import HeldOut
+from retina.model.held_out import ADAPTING_CLINIC, HeldOut
 from retina.model.proportions import wilson
 
 COLUMNS = (
@@ -156,8 +156,9 @@ class _Estimator:
     def _stored_basis(self) -> str:
         assert self._held_out
         sources = ", ".join(filter(None, np.unique(self._held_out.sources)))
+        origin = "the model's record" if ADAPTING_CLINIC in sources else "other clinics"
         return (
-            f"The error rates come from other clinics: {len(np.unique(self._held_out.patients)):,} patients "
+            f"The error rates come from {origin}: {len(np.unique(self._held_out.patients)):,} patients "
             f"left out of the model's training{sources and f' ({sources})'}. They may not hold for your "
             "camera and patients."
         )

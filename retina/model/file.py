@@ -29,7 +29,9 @@ class ModelFile:
         """Without `path`, the built-in model."""
         path = path or BUILT_IN
         if not path.is_file():
-            raise RetinaError(f"{path}: there is no such model file. Give a file that `retina train` wrote.")
+            raise RetinaError(
+                f"{path}: there is no such model file. Give a file from `retina train` or `adapt`."
+            )
         if path.stat().st_size > MAX_BYTES:
             raise RetinaError(f"{path}: at over {MAX_BYTES >> 20} MB this is too large to be a model file.")
         return cls(path.read_bytes(), path)
@@ -49,17 +51,22 @@ class ModelFile:
         return _load(self)
 
 
-def refuse_to_replace(path: Path) -> None:
-    """A model may replace an older one, and nothing else."""
+def refuse_to_replace(path: Path, *, unless_adapted: bool = False) -> None:
+    """A model may replace an older one, and nothing else. With `unless_adapted`, only an adapted one."""
     from retina._io.archive import DamagedArchive, read_archive
     from retina.model.store import FORMAT
 
     if path.is_dir():
         raise RetinaError(f"{path} is a folder. Give the name of a file, such as {path / 'model.retina'}.")
+    if not path.exists():
+        return
+    contents = {}
     with suppress(DamagedArchive):
-        if not path.exists() or read_archive(path).get("format") == FORMAT:
-            return
-    raise RetinaError(f"{path} exists and is not a model, so it is left alone. Give another name.")
+        contents = read_archive(path)
+    if contents.get("format") != FORMAT:
+        raise RetinaError(f"{path} exists and is not a model, so it is left alone. Give another name.")
+    if unless_adapted and "adaptations" not in contents:
+        raise RetinaError(f"{path} is a trained model, which adapting does not replace. Give another name.")
 
 
 @lru_cache(maxsize=1)

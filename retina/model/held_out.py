@@ -7,6 +7,9 @@ import numpy as np
 
 from retina.model.method import State, Training
 
+ADAPTING_CLINIC = "the clinic that adapted it"
+"""The source of scores from `retina adapt`'s cross-validation."""
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -26,6 +29,21 @@ class HeldOut:
         sources = np.array(state["source_names"], str)[state["sources"]]
         return cls(state["probabilities"].astype(np.float64), state["labels"], sources, state["patients"])
 
+    def state(self) -> State:
+        probabilities = self.probabilities.astype(np.float32)
+        # The rows' order follows the images' hashes, which a model lists. Sorting by score cuts that link.
+        order = np.lexsort([self.labels, *probabilities.T])
+        patients = self.patients[order].tolist()
+        numbers = {patient: number for number, patient in enumerate(dict.fromkeys(patients))}
+        source_names, sources = np.unique(self.sources[order], return_inverse=True)
+        return {
+            "probabilities": probabilities[order],
+            "labels": self.labels[order].astype(np.int32),
+            "source_names": source_names.tolist(),
+            "sources": sources.astype(np.int32),
+            "patients": np.array([numbers[patient] for patient in patients], np.int32),
+        }
+
 
 def held_out_state(
     logits: np.ndarray, splits: Sequence[tuple[np.ndarray, np.ndarray]], training: Training
@@ -37,16 +55,7 @@ def held_out_state(
     if any(np.isin(training.groups[validate], training.groups[fit]).any() for fit, validate in splits):
         return None
     rows = np.concatenate([validate for _, validate in splits])
-    probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)).astype(np.float32)
-    # The training order follows the images' hashes, which a model lists. Sorting by score cuts that link.
-    order = np.lexsort([training.labels[rows], *probabilities.T])
-    rows, groups = rows[order], training.groups[rows[order]].tolist()
-    numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
-    source_names, sources = np.unique(training.sources[rows], return_inverse=True)
-    return {
-        "probabilities": probabilities[order],
-        "labels": training.labels[rows].astype(np.int32),
-        "source_names": source_names.tolist(),
-        "sources": sources.astype(np.int32),
-        "patients": np.array([numbers[group] for group in groups], np.int32),
-    }
+    probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+    return HeldOut(
+        probabilities, training.labels[rows], training.sources[rows], training.groups[rows]
+    ).state()

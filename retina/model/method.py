@@ -82,6 +82,14 @@ class Predictor(ABC):
         """(n_classes,) probabilities. Override it where `example.prepared()` saves work."""
         return self.assess(example.field()).probabilities
 
+    def atom_use(self, field: Field) -> np.ndarray | None:
+        """(n_atoms,) values in which the logits are linear. None from a method that cannot `reweigh`."""
+        return None
+
+    def reweigh(self, change: np.ndarray) -> None:
+        """From now on add `change @ atom_use(field)` to the logits, and let the evidence follow."""
+        raise ValueError("this method's atoms cannot be weighed afresh")
+
     def atom_pictures(self) -> np.ndarray | None:
         """(n, height, width, 3) uint8 pictures of the atoms, for the report."""
         return None

@@ -3,7 +3,7 @@
 import io
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +16,8 @@ from retina._io.archive import DamagedArchive, digest_of, pack_archive, read_arc
 from retina.errors import RetinaError
 from retina.imaging.eye import Framing
 from retina.imaging.field import Field
+from retina.model.adapting.correction import Corrected, Correction
+from retina.model.adapting.record import Adaptation
 from retina.model.assessment import Assessment
 from retina.model.file import ModelFile
 from retina.model.held_out import HeldOut
@@ -74,6 +76,8 @@ class Model:
     training: TrainingSummary
     prints: np.ndarray | None = None
     """The `vessel_print` of each training image. Models of format 1 have none."""
+    adaptations: tuple[Adaptation, ...] = ()
+    """Oldest first. The fields above are of the model as it was trained."""
 
     def assess(self, field: Field) -> Assessment:
         return self.predictor.assess(field)
@@ -82,13 +86,33 @@ class Model:
     def predictor(self) -> Predictor:
         method = method_for(self.settings)
         method.check_available()
-        return method.restore(self.state, self.classes)
+        predictor = method.restore(self.state, self.classes)
+        if corrections := [each.correction for each in self.adaptations if each.correction]:
+            return Corrected(predictor, reduce(Correction.then, corrections), self.classes)
+        return predictor
 
     @cached_property
     def held_out(self) -> HeldOut | None:
         """None for models of release 0.1.0, and for fits that left no patients out."""
-        state = self.state.get("held_out")
-        return None if state is None else HeldOut.restore(state)
+        states = [
+            self.state.get("held_out"),
+            *(each.held_out for each in self.adaptations if each.correction),
+        ]
+        return None if states[-1] is None else HeldOut.restore(states[-1])
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Synthetic images had a part in its answers."""
+        return self.training.synthetic or any(each.synthetic for each in self.adaptations if each.correction)
+
+    def known_images(self) -> tuple[set[str], list[np.ndarray]]:
+        """The hashes, and the stacks of prints, of all that it was trained on or adapted to."""
+        hashes = set(self.training.image_hashes).union(*(each.image_hashes for each in self.adaptations))
+        prints = [self.prints, *(each.prints for each in self.adaptations)]
+        return hashes, [stack for stack in prints if stack is not None]
+
+    def history(self) -> str:
+        return " ".join([self.training.sentence(), *(each.sentence() for each in self.adaptations)])
 
     @cached_property
     def digest(self) -> str:
@@ -96,7 +120,8 @@ class Model:
         return digest_of(self.contents())
 
     def contents(self) -> State:
-        return {
+        adapted = {"adaptations": [each.state() for each in self.adaptations]} if self.adaptations else {}
+        return adapted | {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "classes": self.classes,
@@ -144,7 +169,10 @@ def read_model(content: bytes, name: str) -> Model:
         header = _Header.model_validate(contents)
         settings = settings_class(contents["settings"]["method"]).model_validate(contents["settings"])
         framing = Framing(header.field_size, header.scaling)
-        model = Model(settings, contents["state"], header.classes, framing, header.training, header.prints)
+        adaptations = tuple(map(Adaptation.restore, contents.get("adaptations", ())))
+        model = Model(
+            settings, contents["state"], header.classes, framing, header.training, header.prints, adaptations
+        )
         model.digest = digest
         model.predictor, model.held_out  # noqa: B018 (built now, so that a model of no use fails here)
     except (AttributeError, LookupError, TypeError, ValueError) as error:

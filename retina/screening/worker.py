@@ -75,7 +75,7 @@ class Screener:
         model = self.model_file.load()
         rule = referral_rule(model.held_out, model.classes, sensitivity)
         held_out = model.held_out if with_held_out else None
-        return ModelFacts(list(model.classes), model.digest, model.training.synthetic, rule, held_out)
+        return ModelFacts(list(model.classes), model.digest, model.is_synthetic, rule, held_out)
 
     def __call__(self, request: Request) -> Answer | None:
         """None if the request has a stamp and this machine cannot read that file."""

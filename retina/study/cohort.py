@@ -55,13 +55,13 @@ class Cohort:
     """Every listed picture, usable or not, with its group."""
 
     def known_to(self, model: Model) -> pd.Series:
-        """The rows that the model was trained on, at any size, with their fellow eyes and copies."""
-        hashes = set(model.training.image_hashes)
+        """The rows that the model was trained or adapted on, at any size, with fellow eyes and copies."""
+        hashes, prints = model.known_images()
         seen = {group for group, picture in self.pictures if picture.sha256[:SHORT_HASH] in hashes}
-        if model.prints is not None:
+        if prints:
             signed = [(group, each.signature) for group, each in self.pictures if each.signature is not None]
             groups, signatures = zip(*signed, strict=True)
-            seen.update(compress(groups, have_prints(signatures, model.prints)))
+            seen.update(compress(groups, have_prints(signatures, np.vstack(prints))))
         return self.rows["group"].isin(seen)
 
     def prints(self) -> np.ndarray:

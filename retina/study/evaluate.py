@@ -59,17 +59,7 @@ def evaluate_model(
 ) -> PrintedResults:
     """Images that screening would refuse, and those the model was trained on, are left out and counted."""
     model = model_file.load()
-    labels = with_own_classes(labels or {}, model.classes)
-    data = DataSettings(
-        manifest=manifest.name,
-        columns=dict(columns or {}),
-        labels=labels,
-        leave_out=tuple(leave_out),
-        disagreement=disagreement,
-    )
-    listed = list_manifest(manifest, data_dir, data)
-    listed.notes.extend(spelling_notes(listed.rows["patient"]))
-    _refuse_unknown_labels(manifest, listed.rows["label"], model.classes)
+    data, listed = list_for_model(manifest, data_dir, model, columns, labels, leave_out, disagreement)
     settings = {
         "model": {"digest": model.digest, "training": model.training.model_dump(exclude={"image_hashes"})},
         "data": [{key: value for key, value in data.recorded().items() if key not in _CONFIG_ONLY}],
@@ -84,7 +74,13 @@ def evaluate_model(
                 listed, folder.cache, workers, keep_ungradable=keep_ungradable, model=model_file
             )
         if not keep_training:
-            cohort = _without_training_images(cohort, model, manifest)
+            cohort = without_training_images(cohort, model)
+        if cohort.rows.empty:
+            raise RetinaError(
+                f"{manifest}: the model was {_learned_from(model)} these images, so testing on them would "
+                "overstate it. Use other patients, or `retina run` to cross-validate; --keep-training scores "
+                "them all the same."
+            )
         rows = cohort.rows
         folder.claim(rows)
         if absent := [name for name in model.classes if name not in cohort.classes]:
@@ -128,8 +124,8 @@ def evaluate_model(
             model_labelled=cohort.model_labelled,
             called_other=_called_other(predictions, model.classes),
             referrals=compare_referrals(screened, model.classes, model.held_out),
-            cautions=_cautions(cohort, model),
-            notes=[model.training.sentence(), *cohort.notes, *mask_notes],
+            cautions=_cautions(cohort, model) + _cautions_if_adapted(model),
+            notes=[model.history(), *cohort.notes, *mask_notes],
             seconds=timed.seconds,
         )
         hashes = dict(zip(rows["path"], rows["sha256"], strict=True))
@@ -143,6 +139,29 @@ def evaluate_model(
         if report:
             write_report(folder.path)
     return printed
+
+
+def list_for_model(
+    manifest: Path,
+    data_dir: Path | None,
+    model: Model,
+    columns: Mapping[str, str] | None,
+    labels: Mapping[str, str] | None,
+    leave_out: Sequence[str],
+    disagreement: str,
+) -> tuple[DataSettings, Listed]:
+    """A manifest whose labels must all be the model's classes."""
+    data = DataSettings(
+        manifest=manifest.name,
+        columns=dict(columns or {}),
+        labels=with_own_classes(labels or {}, model.classes),
+        leave_out=tuple(leave_out),
+        disagreement=disagreement,
+    )
+    listed = list_manifest(manifest, data_dir, data)
+    listed.notes.extend(spelling_notes(listed.rows["patient"]))
+    _refuse_unknown_labels(manifest, listed.rows["label"], model.classes)
+    return data, listed
 
 
 def _refuse_unknown_labels(manifest: Path, labels: pd.Series, classes: Sequence[str]) -> None:
@@ -167,8 +186,8 @@ def _refuse_unknown_labels(manifest: Path, labels: pd.Series, classes: Sequence[
 def _cautions(cohort: Cohort, model: Model) -> list[str]:
     if count := int(cohort.known_to(model).sum()):
         return [
-            f"These figures are inflated: the model was trained on {counted(count, 'image')} of this set, "
-            "or on their patients."
+            f"These figures are inflated: the model was {_learned_from(model)} {counted(count, 'image')} "
+            "of this set, or on their patients."
         ]
     sources = {value_key(source) for source in cohort.rows["source"]} - {""}
     if shared := [source for source in model.training.counts if value_key(source) in sources]:
@@ -184,15 +203,24 @@ def _cautions(cohort: Cohort, model: Model) -> list[str]:
     return []
 
 
-def _without_training_images(cohort: Cohort, model: Model, manifest: Path) -> Cohort:
+def _cautions_if_adapted(model: Model) -> list[str]:
+    if not any(each.correction for each in model.adaptations):
+        return []
+    return [
+        "This model was adapted to a clinic, and knows those photographs but no patient ids. If this set "
+        "holds other photographs of those patients, the figures are inflated. List both sets together, with "
+        "their patients, and such photographs are left out."
+    ]
+
+
+def _learned_from(model: Model) -> str:
+    return "trained on or adapted to" if model.adaptations else "trained on"
+
+
+def without_training_images(cohort: Cohort, model: Model) -> Cohort:
     """Fellow eyes and copies of a training image go with it."""
     rows, seen = cohort.rows, cohort.known_to(model)
-    if seen.all():
-        raise RetinaError(
-            f"{manifest}: the model was trained on these images, so testing on them would overstate it. Use "
-            "other patients, or `retina run` to cross-validate; --keep-training scores them all the same."
-        )
-    reason = "The model was trained on this image, or on another of this patient."
+    reason = f"The model was {_learned_from(model)} this image, or on another of this patient."
     left_out = [
         Exclusion(path=path, label=label, stage="seen in training", reason=reason)
         for path, label in zip(rows["path"][seen], rows["label"][seen], strict=True)

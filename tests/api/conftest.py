@@ -3,13 +3,13 @@ import pytest
 
 from retina.data.synthetic.samples import make_samples
 from retina.screening import run as screening
-from retina.study import evaluate, run, train
+from retina.study import adapt, evaluate, run, train
 from tests.in_process import InProcess
 
 
 @pytest.fixture(autouse=True)
 def in_process(monkeypatch):
-    for module in (screening, run, train, evaluate):
+    for module in (screening, run, train, evaluate, adapt):
         monkeypatch.setattr(module, "Workers", InProcess)
 
 

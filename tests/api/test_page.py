@@ -16,3 +16,4 @@ def test_the_pages_code_runs(manifest, monkeypatch):
     assert list(names["auc"]["arm"]) == ["ksvd", "bow", "lesion-blind"]
     assert names["study"].report.is_file() and Path("screening/report.html").is_file()
     assert len(names["external"].predictions) == 18 and len(names["scores"]) == 3
+    assert "Right if adapted" in names["adapted"].adaptation and Path("adapted.retina").is_file()

@@ -41,15 +41,12 @@ class Ensemble(Predictor):
         if "both" in members[0]:
             self._both = _averaged([member["both"] for member in members], len(stacks))
 
-        is_normal = np.array([name == normal_class(classes) for name in classes])
-        self._lesions = np.flatnonzero(~is_normal)
-        # A lesion's evidence is its lead over the class without lesions or, failing that, over the average.
-        weights = self._classifier.weights
-        leads = weights - (weights[is_normal] if is_normal.any() else weights).mean(axis=0)
+        self._is_normal = np.array([name == normal_class(classes) for name in classes])
+        self._lesions = np.flatnonzero(~self._is_normal)
         # Dark spots add to the score, but beside bright ones a haemorrhage would be mistaken for an exudate.
         names = [settings.descriptor for settings in self._sets]
         self._shown = names.index("bright_spots") if "bright_spots" in names else 0
-        self._leads = np.hsplit(leads, len(stacks))[self._shown]
+        self._leads = self._leads_of_shown()
 
     def assess(self, field: Field) -> Assessment:
         described = describe_sets(field, self._sets)
@@ -65,8 +62,21 @@ class Ensemble(Predictor):
     def predict(self, example: Example) -> np.ndarray:
         return _probabilities(self._trace(example.prepared()["photograph"]))
 
+    def atom_use(self, field: Field) -> np.ndarray:
+        return self._trace([part.values for part in describe_sets(field, self._sets)]).pooled[0]
+
+    def reweigh(self, change: np.ndarray) -> None:
+        self._classifier.weights[:] += change
+        self._leads = self._leads_of_shown()
+
     def atom_pictures(self) -> np.ndarray:
         return np.stack([draw_atom(atom, self._sets[0]) for atom in self._first_atoms])
+
+    def _leads_of_shown(self) -> np.ndarray:
+        """A lesion's evidence is its lead over the class without lesions or, with none, over the average."""
+        weights = self._classifier.weights
+        leads = weights - (weights[self._is_normal] if self._is_normal.any() else weights).mean(axis=0)
+        return np.hsplit(leads, len(self._sets))[self._shown]
 
     def _trace(self, bag: Sequence[np.ndarray]) -> Trace:
         return self._classifier.trace(Batch.of([tuple(bag)]))

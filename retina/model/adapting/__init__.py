@@ -1,0 +1,1 @@
+"""Tuning a fitted model to one clinic from a few dozen grades."""

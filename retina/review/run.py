@@ -2,6 +2,7 @@
 
 import getpass
 import signal
+import sys
 import threading
 import webbrowser
 from collections.abc import Callable
@@ -27,6 +28,7 @@ def review(
 ) -> None:
     desk = Desk(out, _login_name() if grader is None else grader, blind=blind, data=data)
     desk.write_grades()
+    sys.setswitchinterval(0.0005)  # so that tables being written in the background never hold up a grade
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too lets the tables be finished
     with Upkeep(desk).running(), listening(desk, port) as server:
         tell(f"Grading as {desk.grader}{', blind' if blind else ''}. Open this link, which works only here:")

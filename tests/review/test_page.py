@@ -157,6 +157,8 @@ def test_the_queues_and_the_fellow_eye(clinic, patients, serve, page):
     page.keyboard.press("4")
     wait_for(page, "2/OS.png")
     assert table(clinic.out) == [("2/OD.jpg", "both")] * 2
+    Grader(clinic.out, "EF").grade("2/OS.png", "cannot grade")
+    expect(page.locator("#grades")).to_have_text("EF: cannot grade")
 
 
 def test_a_blind_grader_sees_the_answer_after_grading(clinic, patients, serve, page):

@@ -54,7 +54,7 @@ async function ask(path, method = "GET", body = undefined) {
 // One at a time, so that old news never arrives after newer.
 let lastExchange = Promise.resolve();
 function inTurn(work) {
-  const done = lastExchange.then(work);
+  const done = lastExchange.then(() => work());
   lastExchange = done.catch(() => {});
   return done;
 }

@@ -38,7 +38,7 @@ async function save(row, place, opinion, replaces) {
     return false;
   }
   if (row.draft === opinion.note) row.draft = undefined;
-  tell(opinion.label ? `Saved: ${row.path} is ${opinion.label}.` : `Saved: ${row.path} has no grade of yours.`);
+  tell(`Saved: ${opinion.label || "no grade"}, for ${row.path}.`);
   return true;
 }
 
@@ -60,7 +60,8 @@ function change(row, label) {
 }
 
 async function grade(label, event) {
-  if (event.repeat) return;
+  if (event.repeat || event.detail > 1) return; // a key held down, or a double click
+  if (!onStage) return tell(`Not graded: ${viewed.path} is not on the screen.`, true);
   // By the time of the press, since a busy page may hear of it only after the next photograph is up.
   if (event.timeStamp < gradableSince) return tell(`Not graded: ${viewed.path} was not ready. Press again.`, true);
   const { row } = onStage;

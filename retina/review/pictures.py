@@ -11,29 +11,34 @@ _QUALITY = 97  # with the colours at full resolution, since a faint exudate diff
 _BACKGROUND_SIDE, _BACKGROUND_BLUR = 128, 4  # the blur is a little wider than a large lesion
 _EVEN_COLOUR = np.array([170, 110, 75], np.float32)
 _GAIN, _USUAL_GREEN, _DARKEST_GREEN = 2.5, 90, 35
+_ILLEGIBLE = (32, 32)  # pixels
 _LIT = 16  # grey levels
 
 
-def as_jpeg(content: bytes, *, only_field: bool, contrast: bool) -> bytes:
-    """`only_field` blacks out the surround, where cameras print names."""
+def as_jpeg(content: bytes, *, hides_names: bool, contrast: bool) -> bytes:
     rgb = load_rgb(content)
-    if only_field:
-        rgb = cv2.copyTo(rgb, _field_mask(content, rgb.shape[:2]))
+    if hides_names:
+        rgb = _without_print(rgb, content)
     if contrast:
         rgb = _with_contrast(rgb)
     jpeg: bytes = simplejpeg.encode_jpeg(np.ascontiguousarray(rgb), _QUALITY, colorsubsampling="444")
     return jpeg
 
 
-def _field_mask(content: bytes, shape: tuple[int, ...]) -> np.ndarray:
+def _without_print(rgb: np.ndarray, content: bytes) -> np.ndarray:
+    """Cameras print names around the field, and what is no eye at all may be a letter or a record."""
+    extent = rgb.shape[1::-1]
     try:
         field = load_field(content, scaling="edge")
     except Ungradable:  # a blank picture has no field
-        return np.zeros(shape, np.uint8)
+        field = None
+    if field is None or field.anatomy is None or field.anatomy.view == "other":
+        return cv2.resize(cv2.resize(rgb, _ILLEGIBLE, interpolation=cv2.INTER_AREA), extent)
     left, top, width, height = field.box
     size = len(field.mask)
     to_original = np.array([[width / size, 0, left], [0, height / size, top]])
-    return cv2.warpAffine(field.mask.view(np.uint8), to_original, shape[::-1], flags=cv2.INTER_NEAREST)
+    mask = cv2.warpAffine(field.mask.view(np.uint8), to_original, extent, flags=cv2.INTER_NEAREST)
+    return cv2.copyTo(rgb, mask)
 
 
 def _with_contrast(rgb: np.ndarray) -> np.ndarray:

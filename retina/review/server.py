@@ -80,8 +80,8 @@ def make_app(desk: Desk, token: str, port: int) -> Flask:
     @app.get("/originals/<content>")
     def original(content: str) -> Response:
         image = desk.originals.read(desk.copies(content))
-        only_field = desk.screening.listing.hides_files
-        jpeg = as_jpeg(image, only_field=only_field, contrast="contrast" in request.args)
+        hides_names = desk.screening.listing.hides_files
+        jpeg = as_jpeg(image, hides_names=hides_names, contrast="contrast" in request.args)
         return Response(jpeg, mimetype="image/jpeg")
 
     @app.get(f"/{THUMBNAILS}/<folder>/<name>.<any(jpg, svg):kind>")

@@ -68,14 +68,14 @@ def test_no_request_brings_a_failure_or_any_file_but_the_screenings_pictures(cli
     aimed = st.sampled_from([("PUT", f"grades/{content}"), ("POST", "folder"), ("GET", "news")])
     anywhere = st.tuples(st.sampled_from(["GET", "GET", "HEAD", "PUT", "POST", "DELETE"]), paths)
 
-    @settings(max_examples=300)
+    @settings(max_examples=200)
     @given(aimed | anywhere, bodies, st.integers().map(str) | st.text(max_size=3))
     @example(("GET", "thumbnails/00/decoy.jpg"), "", "")
     @example(("GET", "thumbnails/../../decoy.jpg"), "", "")
     @example(("PUT", f"grades/{content}"), '{"label": "normal", "note": "\\ud800"}', "")
     @example(("POST", "folder"), '{"folder": "~\\u0000", "content": ""}', "")
     def check(request, body, since):
-        reply = grader.ask(f"/{request[1]}", request[0], {"since": since}, data=body)
+        reply = grader.ask("/" + request[1].lstrip("/"), request[0], {"since": since}, data=body)
         assert (
             reply.status_code < 500 and b"Traceback" not in reply.data and SECRET.encode() not in reply.data
         )

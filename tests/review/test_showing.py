@@ -134,6 +134,17 @@ def test_a_pseudonymised_review_shows_and_stores_no_name_and_still_gives_a_manif
     assert frame[["path", "file"]].to_numpy().tolist() == [[name, str(file)]]
 
 
+@pytest.mark.parametrize("paper", [(245, 245, 245), (170, 220, 245)])
+def test_a_scanned_letter_cannot_be_read_in_a_pseudonymised_review(clinic, paper):
+    letter = np.full((900, 700, 3), paper, np.uint8)
+    for line in range(60, 860, 40):
+        cv2.putText(letter, "Mrs Smith, born 1 May 1950, of 3 High Street", (40, line), 0, 0.8, (0, 0, 0), 2)
+    clinic.add("letter.png", cv2.imencode(".png", letter)[1].tobytes()), clinic.add("a.jpg")
+    [name] = clinic.screen(pseudonymise=True).query("status == 'ungradable'").index
+    shown = pixels(Grader(clinic.out).original(name))
+    assert shown.mean() > 150 and np.abs(np.diff(shown, axis=1)).max() < 20
+
+
 @pytest.mark.parametrize("has_key", [True, False])
 def test_a_screening_from_0_1_0_is_reviewed_as_it_is(tmp_path, has_key):
     out = shutil.copytree(RELEASE / "screening", tmp_path / "screening")

@@ -1,6 +1,7 @@
 // The original on the viewer's stage, with the next ones fetched ahead.
 
 const AHEAD = 2;
+const PASSING_MS = 60;
 const MISSING = 410;
 const originals = new Map(); // promises of decoded images, by address
 const LEAST_LOOK_MS = 200; // a key that comes sooner was meant for the photograph before
@@ -99,6 +100,9 @@ async function showOriginal(row) {
   const isStillWanted = () => viewed === row && originalAddress(row) === address;
   if (onStage?.row !== row) clearStage(element("p", {}, "Loading the original…"));
   try {
+    // Photographs that an arrow key only passes are not fetched.
+    if (!originals.has(address)) await new Promise((resume) => setTimeout(resume, PASSING_MS));
+    if (!isStillWanted()) return;
     const image = await originalOf(row);
     if (!isStillWanted()) return;
     const shown = (onStage = { row, image });

@@ -23,6 +23,7 @@ from retina.model.file import ModelFile
 from retina.model.held_out import HeldOut
 from retina.model.method import Predictor, State
 from retina.model.methods import method_for, settings_class
+from retina.model.soundness import check_arrays
 
 FORMAT = "retina-model"
 FORMAT_VERSION = 2
@@ -152,21 +153,23 @@ def read_model(content: bytes, name: str) -> Model:
     )
     try:
         contents = read_archive(io.BytesIO(content))
-    except DamagedArchive as error:
+        digest = contents.pop("digest", None)
+        is_intact = digest == digest_of(contents)
+    except (DamagedArchive, RecursionError) as error:
         raise damaged from error
     version = contents.get("format_version")
-    if contents.get("format") != FORMAT or not isinstance(version, int):
+    if contents.get("format") != FORMAT or not isinstance(version, int) or version < 1:
         raise damaged
     if version > FORMAT_VERSION:
         raise RetinaError(
             f"{name}: this model is in format {version}, newer than the format {FORMAT_VERSION} that "
             f"retina {retina.__version__} reads. Upgrade retina."
         )
-    digest = contents.pop("digest", None)
-    if digest != digest_of(contents):
+    if not is_intact:
         raise damaged
     try:
         header = _Header.model_validate(contents)
+        check_arrays(contents, len(set(header.classes)))
         settings = settings_class(contents["settings"]["method"]).model_validate(contents["settings"])
         framing = Framing(header.field_size, header.scaling)
         adaptations = tuple(map(Adaptation.restore, contents.get("adaptations", ())))

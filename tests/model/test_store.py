@@ -12,6 +12,7 @@ from retina._io.archive import digest_of, read_archive, write_archive
 from retina.errors import RetinaError
 from retina.imaging.eye import Framing
 from retina.model.baselines.settings import WholeImageSettings
+from retina.model.file import BUILT_IN
 from retina.model.store import Model, TrainingSummary, load_model, read_model
 
 
@@ -122,3 +123,46 @@ def test_an_intact_file_with_other_contents_is_refused(saved, tmp_path, key, val
     write_archive(tmp_path / "odd", contents | {"digest": digest_of(contents)})
     with pytest.raises(RetinaError, match="odd: "):
         load_model(tmp_path / "odd")
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda array: array[:1], lambda array: array * np.nan, lambda array: array.astype("U3")],
+    ids=["one row", "not numbers", "text"],
+)
+def test_a_model_with_a_true_digest_and_any_unsound_array_is_refused(spoil):
+    contents = read_archive(BUILT_IN)
+    del contents["digest"], contents["state"]["members"][1:], contents["training"]["image_hashes"]
+    contents["prints"] = contents["prints"][0]
+
+    def read():
+        archive.pack_archive(buffer := io.BytesIO(), contents | {"digest": digest_of(contents)})
+        return read_model(buffer.getvalue(), "odd")
+
+    def arrays_in(value):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, np.ndarray):
+                yield value, key, item
+            elif isinstance(item, dict | list):
+                yield from arrays_in(item)
+
+    with pytest.raises(RetinaError, match="odd: "):
+        read()
+    contents["prints"] = contents["prints"][None]
+    assert read().held_out
+    for holder, key, array in list(arrays_in(contents["state"])):
+        holder[key] = spoil(array)
+        with pytest.raises(RetinaError, match="odd: "):
+            read()
+        holder[key] = array
+
+
+@pytest.mark.parametrize("depth", [400, 700, 5000])
+def test_an_index_nested_without_end_is_refused(saved, depth):
+    def nest(members):
+        members["contents.json"] = (
+            members["contents.json"][:-1] + b', "x": ' + b"[" * depth + b"]" * depth + b"}"
+        )
+
+    with pytest.raises(RetinaError, match="damaged"):
+        read_model(rewritten(saved[1], nest), "deep")

@@ -9,7 +9,8 @@ from retina.data.columns import value_key
 _BUILT_IN_CLASSES = ("normal", "exudates", "drusen")
 BLANK = "blank"  # names the empty label, since some shells drop an empty argument
 # What people and programs write for "not graded". As a class it would be learned and reported.
-_NO_VALUE = {"", "na", "n/a", "nan", "null", "?", "-", "#n/a", "#ref!", "#value!", "#name?"}
+_NO_VALUE = {"", "na", "n/a", "nan", "null", "?", "-"}
+_NO_VALUE |= {"#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!", "#spill!"}
 _NOT_GRADED = re.compile(
     r"cg|ug|(cannot|cant|couldnot|unableto|not|non|un)(be)?"
     r"(grade|graded|grade?able|assess|assessed|assessable|readable)"

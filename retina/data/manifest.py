@@ -12,12 +12,12 @@ from retina.data.by_content import CONTENT_COLUMNS, locate_by_content
 from retina.data.columns import MANIFEST_ROLES, column_name, no_column
 from retina.data.graders.grading import Grading, read_grades
 from retina.data.graders.labelling import Labelled, labelled_rows
-from retina.data.graders.layout import find_layout
+from retina.data.graders.layout import find_layout, grades_of_two_eyes
 from retina.data.graders.vote import MAJORITY
 from retina.data.labels import class_names, how_to_leave_out, one_spelling, to_leave_out
 from retina.data.listing import counted, listing
 from retina.data.locate import DataFolder
-from retina.data.patients.infer import across_manifests, spelling_notes, with_patients
+from retina.data.patients.infer import across_manifests, known_ids, spelling_notes, with_patients
 from retina.data.sheet import (
     Sheet,
     find_file,
@@ -48,7 +48,7 @@ class Inspection:
     rows: list[int]  # the position in `frame` of each problem
     reading_notes: list[str]  # where the patients came from, and what `leave_out` did
     grading: Grading | None
-    row_numbers: pd.Index  # as the user sees them
+    row_numbers: pd.Index  # those of the sheet's cells
 
     @property
     def left_out(self) -> pd.Series:
@@ -62,7 +62,9 @@ class Inspection:
         """The graders' agreement is that on the `chosen` rows."""
         if not self.grading:
             return self.reading_notes
-        sentences = self.grading.sentences(self.row_numbers[chosen])
+        sentences = self.grading.sentences(
+            self.frame["patient"].set_axis(self.row_numbers)[chosen.to_numpy()].to_dict()
+        )
         if set_aside := _by_cause(self.causes[chosen & (self.causes != _UNWANTED)]):
             sentences.append(f"Left out for their grades: {set_aside}.")
         return [*self.reading_notes, f"{self.grading.sheet.path.name}: {' '.join(sentences)}"]
@@ -167,6 +169,11 @@ def inspect_manifest(
         frame.drop(columns=grade_columns), sheet.headings.get("patient", ""), chosen=names_patient(columns)
     )
     frame["patient"] = identified["patient"]
+    if sheet.is_split and (unknown := known_ids(frame["patient"]) == "").any():
+        frame.loc[unknown, "patient"] = [
+            f"{path.stem} row {sheet.row_number(row)}" for row in frame.index[unknown]
+        ]
+        patients_note += " The two eyes of a row were taken for one patient's."
     if "gradable" in grade_columns:  # a study has a column of that name, and reports it as a subgroup
         frame = frame.drop(columns="gradable")
     files, not_located = _locate(path, folder, frame["path"][~left_out], contents)
@@ -179,7 +186,7 @@ def inspect_manifest(
         frame["mask_file"] = [masks.get(row, "") for row in frame.index]
 
     problems = [
-        f"row {row}, {frame.at[row, 'path'][:200] or '(blank)'}: {'; '.join(faults[row])}"
+        f"row {sheet.row_number(row)}, {frame.at[row, 'path'][:200] or '(blank)'}: {'; '.join(faults[row])}"
         for row in sorted(faults)
     ]
     remedies = []
@@ -259,6 +266,8 @@ def _grades(
         grading = read_grades(sheet, layout, photographs, labels, rule)
         return grading, labelled_rows(grading, photographs, labels)
     if "label" not in sheet.cells:
+        if fault := grades_of_two_eyes(sheet):
+            raise RetinaError(f"{sheet.path}: {fault}")
         raise RetinaError(
             f"{no_column(sheet.path, list(sheet.headings.values()), 'label', 'label')} "
             "Yes/no columns headed Drusen and Exudates will also do."

@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from retina.data.columns import Roles, column_name, header_score, name_columns, value_key
+from retina.data.both_eyes import find_pairs, pairs_to_split, row_for_each_eye, with_sides_from_above
+from retina.data.columns import Roles, column_name, columns_for, header_score, name_columns, value_key
 from retina.data.locate import DataFolder, NotLocated, image_stem
 from retina.data.public_layouts import published_file
-from retina.data.table import read_table
+from retina.data.table import HeaderScore, read_table
 from retina.errors import RetinaError
 
 NOT_FOUND, NO_PATH = "file not found", "no path"
@@ -24,13 +25,21 @@ _SWALLOWED_ROW = re.compile(r"\n.*\.(jpe?g|png|tiff?|dcm|bmp|ppm)[,;\t|]", re.I)
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    cells: pd.DataFrame  # by the row numbers that the user sees, and by role or heading in lower case
+    cells: pd.DataFrame  # by row, and by role or heading in lower case
     headings: dict[str, str]  # of each column, as written
     misfits: dict[int, list[str]]  # why a row does not fit the header
+    is_split: bool = False  # each row had columns for both eyes, and has become a row for each
+    of_both_eyes: Sequence[str] = ()  # the columns that were not split then
+
+    def row_number(self, row: int) -> int:
+        """As the user sees it."""
+        return row // 2 if self.is_split else row
 
 
-def read_sheet(path: Path, columns: Mapping[str, str], roles: Roles) -> Sheet:
-    """`columns` gives the user's headings for some of the roles."""
+def read_sheet(
+    path: Path, columns: Mapping[str, str], roles: Roles, score: HeaderScore | None = None
+) -> Sheet:
+    """`columns` gives the user's headings for some of the roles. `score` finds a header that has no path."""
     refuse_conflicts(path, "column", columns)
     if path.is_dir():
         raise RetinaError(
@@ -40,9 +49,13 @@ def read_sheet(path: Path, columns: Mapping[str, str], roles: Roles) -> Sheet:
     if path.suffix.lower() == ".toml":
         raise RetinaError(f"{path} is a config. Give the manifest that it names.")
     columns = {column_name(role): heading for role, heading in columns.items()}
-    table = read_table(path, lambda row: header_score(row, columns))
+    table = with_sides_from_above(read_table(path, score or partial(_header_score, columns=columns)))
+    pairs = [] if columns_for(table.header, "path", columns) else pairs_to_split(table, columns)
+    n_shared = len(table.header) - 2 * len(pairs) if pairs else 0
+    if pairs:
+        table = row_for_each_eye(table, pairs, columns)
     names = name_columns(path, table.header, columns, roles)
-    paths = slice(names.index("path"), names.index("path") + 1)
+    paths = slice(names.index("path"), names.index("path") + 1) if "path" in names else slice(0)
     # Sorting a sheet can move its header down among the rows; a line of totals is no image.
     rows = [row for row in table.above if image_stem("".join(row[1][paths]))]
     rows += [row for row in table.rows if not _is_total(row[1], "".join(row[1][paths]))]
@@ -66,7 +79,16 @@ def read_sheet(path: Path, columns: Mapping[str, str], roles: Roles) -> Sheet:
         for name, heading in zip(names, table.header, strict=True)
         if heading or (frame[name] != "").any()
     }
-    return Sheet(path, frame[list(headings)], headings, dict(misfits))
+    return Sheet(path, frame[list(headings)], headings, dict(misfits), bool(pairs), names[:n_shared])
+
+
+def _header_score(row: list[str], columns: Mapping[str, str]) -> int:
+    """Failing a row with a path or a label, one with columns for each eye will do."""
+    if score := header_score(row, columns):
+        return score
+    # Files such as 1_left.jpg and 1_right.jpg are no headings, and `Right eye` alone may stand above them.
+    pairs = [pair for pair in find_pairs(row) if not image_stem(row[pair.places[0]])]
+    return bool(pairs) + any(pair.heading for pair in pairs)
 
 
 def without_footnotes(sheet: Sheet) -> Sheet:
@@ -80,7 +102,7 @@ def without_footnotes(sheet: Sheet) -> Sheet:
     if len(remarks) == len(sheet.cells):
         return sheet
     misfits = {row: faults for row, faults in sheet.misfits.items() if row not in remarks}
-    return Sheet(sheet.path, sheet.cells.drop(remarks), sheet.headings, misfits)
+    return replace(sheet, cells=sheet.cells.drop(remarks), misfits=misfits)
 
 
 def refuse_conflicts(path: Path, kind: str, given: Mapping[str, str]) -> None:

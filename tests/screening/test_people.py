@@ -160,6 +160,13 @@ def test_an_untouched_file_is_not_read_again_but_a_disguised_change_is_seen(clin
     assert os.name == "nt" or clinic.screen().label.item() == "exudates"
 
 
+def test_a_sheet_of_patients_adds_its_columns_to_a_pattern(cohort, tmp_path):
+    (tmp_path / "people.csv").write_text("Study ID,Sex\n01,F\n02,M\n")
+    cohort.screen(pattern=PATTERN, sheet=tmp_path / "people.csv", by="sex")
+    assert table(cohort).Sex.tolist() == ["F", "F", "M", "", ""]
+    assert {"F", "M"} <= set(table(cohort, "prevalence.csv").value)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -18,7 +18,9 @@ def command(
     ] = None,
     sheet: Annotated[
         Path | None,
-        typer.Option("--list", metavar="SHEET", help="A sheet that says whose each photograph is."),
+        typer.Option(
+            "--list", metavar="SHEET", help="A sheet of photographs or, with --pattern, of patients."
+        ),
     ] = None,
     data: options.Data = None,
     column: options.Column = None,

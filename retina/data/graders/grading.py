@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -47,9 +47,13 @@ class Grading:
             return NORMAL
         return f"no {' or '.join(self.layout.asked)}"
 
-    def sentences(self, rows: Iterable[int]) -> list[str]:
-        """Where the grades came from, and how the graders of these rows agreed. No cell is quoted."""
-        images = list({id(self.rows[row]): self.rows[row] for row in rows}.values())
+    def sentences(self, patients: Mapping[int, str]) -> list[str]:
+        """Where the grades came from, and how graders agreed in these rows, given with whose they are.
+
+        No cell is quoted.
+        """
+        rows = {id(self.rows[row]): row for row in patients}.values()  # one for each photograph
+        images = [self.rows[row] for row in rows]
         columns = [self.sheet.headings[name] for name in self.sheet.cells if name in self.layout.columns]
         sentences = [f"Grades were taken from {quoted(columns)}."]
         shared = [image for image in images if len(image.opinions) > 1]
@@ -67,24 +71,31 @@ class Grading:
         sentences.append(f"Where they {'otherwise ' if settled else ''}disagreed, {rule}.")
         if alone := sum(len(image.opinions) == 1 for image in images):
             sentences.append(f"One grader's word was taken for {counted(alone, 'image')}.")
-        return sentences + [_in_words(what, found) for what, found in self.agreements(shared).items()]
+        agreements = self._agreements(images, [patients[row] for row in rows])
+        return sentences + [_in_words(what, found) for what, found in agreements.items()]
 
-    def agreements(self, images: Sequence[Graded]) -> dict[str, Agreement]:
+    def _agreements(self, images: Sequence[Graded], patients: Sequence[str]) -> dict[str, Agreement]:
         """On the whole grade and on each yes/no finding, among those who could grade it."""
         found = {
             "the whole grade": agreement(
-                {grader: grade.seen for grader, grade in image.opinions.items() if grade.is_whole}
-                for image in images
+                [
+                    {grader: grade.seen for grader, grade in image.opinions.items() if grade.is_whole}
+                    for image in images
+                ],
+                patients,
             )
         }
         for name in self.layout.asked if len(self.layout.asked) > 1 else []:
             found[name] = agreement(
-                {
-                    grader: name in grade.seen
-                    for grader, grade in image.opinions.items()
-                    if name not in grade.unjudged and not grade.cannot_grade
-                }
-                for image in images
+                [
+                    {
+                        grader: name in grade.seen
+                        for grader, grade in image.opinions.items()
+                        if name not in grade.unjudged and not grade.cannot_grade
+                    }
+                    for image in images
+                ],
+                patients,
             )
         return {what: each for what, each in found.items() if each}
 
@@ -165,6 +176,8 @@ def _known_rule(sheet: Sheet, rule: str, graders: set[str]) -> str:
 
 
 def _in_words(what: str, found: Agreement) -> str:
-    kappa = "undefined, as there was only one answer" if found.kappa is None else f"{found.kappa:.2f}"
+    kappa = "undefined, as there was only one answer"
+    if found.interval:
+        kappa = f"{found.kappa:.2f}, 95% interval {found.interval[0]:.2f} to {found.interval[1]:.2f}"
     images = counted(found.images, "image")
     return f"Agreement on {what} was {found.observed:.1%} in {images} ({found.statistic} {kappa})."

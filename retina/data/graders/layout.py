@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from retina.data.both_eyes import find_pairs, heads_grades
+from retina.data.columns import quoted
 from retina.data.graders import headings
 from retina.data.graders.cells import BOTH, NO, NOTHING, UNCLEAR, YES, answers, grades_of_labels
 from retina.data.graders.headings import GRADABLE, LESIONS, NORMAL, OTHER, UNGRADABLE
@@ -57,6 +59,8 @@ def find_layout(
         if name not in ("path", "patient", "eye", "source", "mask", "fold", "label", "label_by")
     }
     grader_column = next((name for name in titles if headings.lists_graders(titles[name])), None)
+    # That a patient has drusen does not say in which eye.
+    titles = {name: title for name, title in titles.items() if name not in sheet.of_both_eyes}
     has_label = "label" in sheet.cells
     if "label" in chosen:
         return Layout({}, {"": "label"}, grader_column) if grader_column or known_only else None
@@ -86,6 +90,21 @@ def find_layout(
     if lone and (grader_column or known_only):
         return Layout({}, {"": lone}, grader_column)
     return None
+
+
+def grades_of_two_eyes(sheet: Sheet) -> str:
+    """Why a sheet's grades cannot be told to belong to one photograph. Blank if that is not the trouble."""
+    for name in sheet.of_both_eyes:
+        if heads_grades(heading := sheet.headings.get(name, "")):
+            return f"'{heading}' does not say which eye it is of. Give each eye a column, such as 'Label OD'."
+    header = list(sheet.headings.values())
+    for pair in find_pairs(header):
+        if heads_grades(pair.heading):
+            return (
+                f"{quoted([header[at] for at in pair.places])} grade two eyes, but each row names one "
+                "photograph. Give each eye a column of photographs too, such as 'Photo OD' and 'Photo OS'."
+            )
+    return ""
 
 
 def _yes_no_columns(

@@ -59,6 +59,10 @@ def says_when(heading: str) -> bool:
     return is_date(heading) and bool(re.fullmatch("|".join(_DATE_OF), _dated_thing(heading)))
 
 
+def heads_patients(heading: str) -> bool:
+    return bool(re.fullmatch("|".join([*_PATIENT_HEADINGS, _NAME]), _words(heading)))
+
+
 def eye_column(sheet: Sheet, free: Collection[str]) -> str | None:
     """Here and below, `free` names the columns that are filled in and have no other role."""
     if "eye" in sheet.cells:
@@ -103,8 +107,9 @@ def refuse_shared_ids(sheet: Sheet, column: str, patients: pd.Series) -> None:
     heading = sheet.headings[column]
     rounded = patients[patients.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d+")]
     if len(rounded):
+        row = sheet.row_number(rounded.index[0])
         raise RetinaError(
-            f"{sheet.path}, row {rounded.index[0]}: the id '{rounded.iloc[0]}' has been rounded by a "
+            f"{sheet.path}, row {row}: the id '{rounded.iloc[0]}' has been rounded by a "
             f"spreadsheet, so people cannot be told apart. Format '{heading}' as text and retype the ids."
         )
     if not re.fullmatch(_NAME, _words(heading)):
@@ -113,8 +118,9 @@ def refuse_shared_ids(sheet: Sheet, column: str, patients: pd.Series) -> None:
         born = sheet.cells[name][(sheet.cells[name] != "") & (patients != "")]
         differs = born != born.groupby(patients).transform("first")
         if differs.any():
+            row = sheet.row_number(differs.idxmax())
             raise RetinaError(
-                f"{sheet.path}, row {differs.idxmax()}: the '{heading}' has another '{sheet.headings[name]}' "
+                f"{sheet.path}, row {row}: the '{heading}' has another '{sheet.headings[name]}' "
                 "in an earlier row, so it may be two people. Add a column 'patient' with an id for each."
             )
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from retina.data.columns import Roles, column_name
 from retina.data.graders.grading import Grading, read_grades
-from retina.data.graders.layout import find_layout, known_classes
+from retina.data.graders.layout import find_layout, grades_of_two_eyes, known_classes
 from retina.data.graders.vote import MAJORITY, Verdict
 from retina.data.labels import class_names, is_no_value
 from retina.data.listing import counted
@@ -64,20 +64,23 @@ def read_roster(
     sheet = without_footnotes(read_sheet(path, columns or {}, _ROLES))
     frame = _files(sheet, data_dir)
     layout = find_layout(sheet, chosen, labels, known_only=True)
-    whose, used, notes = _whose(sheet, {*chosen, *(layout.columns if layout else [])}, chosen)
+    whose, used, notes = read_whose(sheet, {*chosen, *(layout.columns if layout else [])}, chosen)
     frame[_WHOSE] = whose
     frame["findings"] = ""
     if layout:
         photographs = frame["file"].where(frame["file"] != "", frame["path"]).to_dict()
         grading = read_grades(sheet, layout, photographs, labels, disagreement)
-        frame["findings"], grade_notes = _findings(grading, labels)
+        frame["findings"], grade_notes = read_findings(grading, labels, frame["patient"])
         notes += grade_notes
+    elif fault := grades_of_two_eyes(sheet):
+        notes.append(f"The grades were not used: {fault}")
 
     # A row with neither a file nor a patient, such as one of units, is about nobody.
     listed = frame[(frame["fault"] != UNNAMED) | (frame["patient"] != "")]
     frame = _each_file_once(listed)
+    left_out = list(used.values())
     if layout and layout.grader_column:
-        used += layout.columns  # the row that is kept has only one grader's
+        left_out += layout.columns  # the row that is kept has only one grader's
     elif repeats := len(listed) - len(frame):
         notes.append(f"Listed again, and used once: {counted(repeats, 'row')}.")
     if (frame["file"] == "").all():
@@ -85,7 +88,7 @@ def read_roster(
     own = [
         (heading or name, sheet.cells[name][frame.index])
         for name, heading in sheet.headings.items()
-        if name not in used
+        if name not in left_out
     ]
     return with_own_columns(frame, own, notes)
 
@@ -107,10 +110,10 @@ def _files(sheet: Sheet, data_dir: Path | str | None) -> pd.DataFrame:
     )
 
 
-def _whose(
+def read_whose(
     sheet: Sheet, spoken_for: set[str], chosen: Mapping[str, str]
-) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """Each row's patient, visit and eye, the columns that were used, and notes."""
+) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+    """Each row's patient, visit and eye, the column used for each role, and notes."""
     cells = sheet.cells
     blank = pd.Series("", cells.index, dtype=str)
     taken = {*spoken_for, *_ROLES.essential, *_ROLES.optional}
@@ -124,8 +127,9 @@ def _whose(
     patient = "patient" if "patient" in chosen else patient_column(sheet, free, visits + eyes)
     patients, spelling_notes = tidy_patients(cells[patient] if patient else blank)
 
-    used = {"files": "path", "patients": patient, "visits": visit, "eyes": eye}
-    origins = [f"{what} from '{sheet.headings[name]}'" for what, name in used.items() if name]
+    roles = {"file": "path", "patient": patient, "visit": visit, "eye": eye}
+    used = {role: name for role, name in roles.items() if name and name in cells}
+    origins = [f"{role}s from '{sheet.headings[name]}'" for role, name in used.items()]
     notes = [f"{sheet.path.name}: Taken from its columns: {', '.join(origins)}.", *spelling_notes]
     if patient:
         refuse_shared_ids(sheet, patient, patients)
@@ -138,7 +142,7 @@ def _whose(
             f"The eye is not clearly left or right in {counted(unread, 'row')}. Write L, R, OS or OD."
         )
     whose = pd.DataFrame({"patient": patients, "visit": visits, "eye": eyes}, dtype=str)
-    return whose, [name for name in used.values() if name], notes
+    return whose, used, notes
 
 
 def _visits(sheet: Sheet, column: str) -> pd.Series:
@@ -150,7 +154,7 @@ def _visits(sheet: Sheet, column: str) -> pd.Series:
     dates = iso_dates(cells.unique(), heading, only_dates=column == "date" or is_date(heading))
     unclear = cells[cells.isin([cell for cell, meanings in dates.items() if len(meanings) != 1])]
     if len(unclear):
-        where, cell = f"{sheet.path}, row {unclear.index[0]}", unclear.iloc[0]
+        where, cell = f"{sheet.path}, row {sheet.row_number(unclear.index[0])}", unclear.iloc[0]
         if not dates[cell]:
             raise RetinaError(f"{where}: '{cell}' under '{heading}' is not a possible date. Correct it.")
         raise RetinaError(
@@ -167,11 +171,13 @@ def _visits(sheet: Sheet, column: str) -> pd.Series:
     return tidy_visits(cells, dates)
 
 
-def _findings(grading: Grading, labels: Mapping[str, str]) -> tuple[list[str], list[str]]:
+def read_findings(
+    grading: Grading, labels: Mapping[str, str], patients: pd.Series
+) -> tuple[list[str], list[str]]:
     """Each row's classes, and notes."""
     known = known_classes(labels)
     [no_finding] = class_names([grading.no_finding], labels)
-    notes = [" ".join(grading.sentences(grading.rows))]
+    notes = [" ".join(grading.sentences(patients.to_dict()))]
     if no_finding not in known:  # the eyes with the lesion would be all that is graded
         notes.append(
             "The grades were not used, since they do not cover every lesion. If they do, add "

@@ -9,6 +9,7 @@ from retina._parallel.progress import Progress, say
 from retina.data.columns import column_name
 from retina.data.listing import counted, listing
 from retina.data.roster.listed import read_roster
+from retina.data.roster.patient_sheet import with_patient_sheet
 from retina.data.roster.pattern import compile_pattern
 from retina.data.roster.roster import COLUMNS, Roster, roster_from_paths
 from retina.errors import RetinaError
@@ -22,16 +23,21 @@ _SHOWN = 5
 
 def list_people(paths: Sequence[Path], options: PeopleOptions, leave_out: Collection[Path]) -> list[Entry]:
     """Sorted by name. Tells the user how the first few were understood."""
-    if options.sheet:
+    if options.sheet and options.pattern is None:
         found = find_entries(paths, [*leave_out, options.sheet]) if paths else []
         entries = _from_sheet(options.sheet, paths, options, found)
     elif options.pattern is not None:
-        pattern, entries = compile_pattern(options.pattern), find_entries(paths, leave_out)
+        pattern = compile_pattern(options.pattern)
+        entries = find_entries(paths, [*leave_out, options.sheet] if options.sheet else leave_out)
         roster = roster_from_paths(pattern, [entry.name for entry in entries])
         if (roster.frame["fault"] != "").all():
             raise RetinaError(
                 f'No file fits the pattern "{options.pattern}". It is read from the folder that you gave, '
                 f"where the first files are:\n{listing([entry.name for entry in entries], _SHOWN)}"
+            )
+        if options.sheet:
+            roster = with_patient_sheet(
+                roster, options.sheet, options.columns, options.labels, options.disagreement
             )
         for entry, (*_, whose) in zip(entries, _rows(roster), strict=True):
             entry.whose = whose

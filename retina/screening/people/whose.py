@@ -70,8 +70,8 @@ class PeopleOptions:
             raise RetinaError(
                 "No paths were given. Give the photographs' folder, or a sheet of them with --list."
             )
-        if self.sheet and self.pattern is not None:
-            raise RetinaError("--list and --pattern are two ways to say whose the photographs are. Give one.")
+        if self.sheet and self.pattern is not None and (self.data or not paths):
+            raise RetinaError("With --pattern, give the photographs' folder as PATH, and leave out --data.")
         if not self.sheet and (self.data or self.columns or self.labels):
             raise RetinaError(
                 "--data, --column and --label describe a sheet. Add --list SHEET, or leave them out."

@@ -175,7 +175,7 @@ def test_named_columns(sheet):
         (TWO, ROWS, {"labels": {"both": "Normal"}}, "cannot count as normal"),
         (TWO, ROWS, {"disagreement": "G3"}, "'G3' is no rule"),
         (TWO, [",,,"], {}, "no image has a grade"),
-        ("Drusen OD,Drusen OS", ["Y,N"], {}, "no column 'label'"),
+        ("Drusen OD,Drusen OS", ["Y,N"], {}, "grade two eyes, but each row names one photograph"),
         ("Drusen V1,Exudates V1,Drusen V2,Exudates V2", ROWS, {}, "no column 'label'"),
     ],
 )
@@ -196,7 +196,7 @@ def test_agreement_is_told(sheet):
     note = inspect_manifest(sheet(TWO, ROWS)).notes[-1]
     assert "disagreed on 2 of the 6 images" in note
     # Drusen is NYYYY against NYNYN: 3/5 agree, and 11/25 would by chance.
-    assert "drusen was 60.0% in 5 images (Cohen's kappa 0.29)" in note
+    assert "drusen was 60.0% in 5 images (Cohen's kappa 0.29, 95% interval -" in note
     assert f"1 image {SEVERAL}" in note
 
 

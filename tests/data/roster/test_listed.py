@@ -159,3 +159,7 @@ def test_files_listed_twice(read, touch):
         ("", "5", "left", listed.AMBIGUOUS),
         ("3.jpg", "6", "left", listed.MISFIT),
     ]
+
+
+def test_a_formulas_error_is_nobodys_id(read):
+    assert read(Patient=["#REF!", "#REF!", "#DIV/0!", "#7"]).frame["patient"].tolist() == ["", "", "", "#7"]

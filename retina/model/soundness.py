@@ -28,6 +28,8 @@ def check_arrays(value: Any, n_classes: int, key: str = "") -> None:
         for rows, offsets in (("weights", "bias"), ("atoms", "thresholds")):
             if offsets in value and rows in value and value[offsets].shape != value[rows].shape[:1]:
                 raise ValueError(f"{offsets} must have a value for each row of {rows}")
+        if key == "correction" and value["offsets"].shape != (n_classes,):
+            raise ValueError("an adaptation must have an offset for each class")
 
 
 def _check_held_out(scores: HeldOut, n_classes: int) -> None:

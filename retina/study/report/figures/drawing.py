@@ -1,5 +1,6 @@
 """The look that all figures share, and saving them."""
 
+import gc
 import math
 import textwrap
 import warnings
@@ -114,7 +115,7 @@ def save(drawing: Drawing, folder: Path, caveats: Sequence[str]) -> SavedFigure:
     svg, pdf, png = (folder / f"{drawing.name}.{suffix}" for suffix in ("svg", "pdf", "png"))
     with replacing(svg) as scratch:
         figure.savefig(scratch, metadata={"Date": None})
-    with replacing(pdf) as scratch:
+    with replacing(pdf) as scratch, _without_collections():
         figure.savefig(scratch, metadata={"CreationDate": None})
     figure.set_dpi(_DPI)
     canvas.draw()
@@ -123,3 +124,15 @@ def save(drawing: Drawing, folder: Path, caveats: Sequence[str]) -> SavedFigure:
     with replacing(png) as scratch:
         pixels.save(scratch, dpi=(_DPI, _DPI), compress_level=1)
     return SavedFigure(drawing.caption, figure.get_figwidth(), svg.read_bytes(), png)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Embedding a font makes so many objects that collecting them meanwhile takes a fifth of a report."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -187,7 +187,7 @@ def _roc(view: StudyView) -> Drawing:
     arms, classes = _arms_in(view, table), table["class"].unique()
     for name, axes in zip(classes, figure.axes, strict=True):
         aucs = {arm: fraction(view.metric(arm, name, "auc")["value"]) for arm in arms}
-        labels = [wrapped(f"AUC {auc}: {view.names[arm]}", 28) for arm, auc in aucs.items()]
+        labels = [wrapped(f"AUC {auc}: {view.names[arm]}", 31) for arm, auc in aucs.items()]
         below = axes.transAxes + ScaledTranslation(0, -0.48, figure.dpi_scale_trans)
         axes.legend(axes.lines[:-1], labels, bbox_to_anchor=(0, 0), bbox_transform=below, **_ROC_LEGEND)
     legend_height = 0.05 + 0.125 * sum(label.count("\n") + 1 for label in labels)

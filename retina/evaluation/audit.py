@@ -59,13 +59,15 @@ def audit(estimates: Mapping[str, Estimates], *, blind: str, best: str) -> Verdi
 
 def what_passing_means(score: float, low: float, high: float, chance: float) -> str:
     """From the blind arm's balanced accuracy and its interval."""
+    though = " That is more than luck, though too little to fail." if low > chance else ""
     if low > chance and score - chance >= _SOME_SIGN * (1 - chance):
         finding = "passed, but found some sign that the camera or clinic tells part of the class"
     elif _is_far_above(score, chance):
         finding = "had too few patients to tell whether the camera gives the classes away"
     else:
         finding = "found no sign that the camera gives the classes away"
-    though = " That is more than luck, though too little to fail." if low > chance else ""
+        if _is_far_above(high, chance):
+            though = " With so few patients, it could have missed one."
     return (
         f"The shortcut audit {finding}: a lesion-blind control, which sees only a tiny thumbnail and the "
         f"shape and size of each image, scored {score:.1%} ({100 * low:.1f} to {100 * high:.1f}), where "

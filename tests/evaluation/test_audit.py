@@ -61,6 +61,7 @@ def test_one_class_given_away_among_many_is_named():
         (0.34, 300, "found no sign that the camera gives the classes away"),
         (0.40, 300, "more than luck, though too little to fail"),
         (0.52, 300, "found some sign"),
+        (0.33, 3, "could have missed one"),
         (0.60, 3, "too few patients to tell"),
     ],
 )

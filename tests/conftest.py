@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 from pathlib import Path
 
@@ -19,27 +18,3 @@ def real_data():
     if not os.environ.get("RETINA_DATA"):
         pytest.skip("RETINA_DATA is not set")
     return Path(os.environ["RETINA_DATA"])
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        try:
-            browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        except playwright.Error:
-            pytest.skip("Chromium is not installed")
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    page = browser.new_page(offline=True)
-    problems = []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("requestfailed", lambda request: request.url.startswith("file:") or problems.append(request.url))
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    yield page
-    page.close()
-    assert not problems

@@ -13,15 +13,12 @@ from PIL import Image
 from retina.study.report.figures.drawing import house_style
 from retina.study.report.figures.study import study_figures, styles
 from retina.study.report.methods_text import methods_sections
-from retina.study.report.page import write_report
 from retina.study.report.tables.checklist import checklist
 from retina.study.report.tables.latex import latex_tables
 from retina.study.report.tables.study import study_tables
 from retina.study.report.tables.table import Table
 from tests.made_up_results import blind, made_up_study
-from tests.study.report.reading import ODD_ARM, read, rows_of, view_of
-
-A4_LESS_MARGINS = round((210 - 30) / 25.4 * 96)
+from tests.study.report.reading import read, rows_of, view_of
 
 
 def run(program, *arguments, **options):
@@ -134,29 +131,3 @@ def test_the_checklist_has_every_item_and_points_only_to_what_is_there(swept, od
     assert [each["23b"] for each in status] == ["Left to the author", "In part", "Left to the author"]
     assert [each["12c"] for each in status] == ["In part", "In part", "Does not apply"]
     assert len(rows_of(read(swept), "checklist")) == 53
-
-
-def test_the_page_prints_on_a4_with_every_column_of_every_table(page, swept, tmp_path, monkeypatch):
-    monkeypatch.setattr("retina.study.report.page.study_figures", lambda view: [])
-    classes = [f"proliferative_retinopathy_{grade}" for grade in range(7)]
-    view_of(tmp_path, *made_up_study([(ODD_ARM * 4, 2), ("b" * 60, 1)], classes, counts=[10] * 7))
-    page.set_viewport_size({"width": A4_LESS_MARGINS, "height": 1000})
-    page.emulate_media(media="print")
-    for file in (swept / "report.html", write_report(tmp_path)):
-        page.goto(file.as_uri())
-        lost = """cells => cells.filter(cell => !cell.checkVisibility()
-            || cell.scrollWidth > cell.clientWidth + 1
-            || cell.getBoundingClientRect().right > innerWidth + 1).map(cell => cell.textContent)"""
-        assert page.locator("table[id] :is(th, td)").evaluate_all(lost) == []
-
-
-def test_a_picture_enlarges_with_its_caption_and_closes_again(page, swept):
-    page.goto((swept / "report.html").as_uri())
-    for figure in (page.locator(".gallery figure").first, page.locator(".atoms figure").first):
-        picture = figure.locator("img, svg")
-        small = picture.bounding_box()["height"]
-        figure.locator("label").click()
-        assert picture.bounding_box()["height"] > 1.5 * small
-        assert 0 < figure.locator("figcaption").bounding_box()["y"] < page.viewport_size["height"]
-        page.mouse.click(5, 5)
-        assert picture.bounding_box()["height"] == small

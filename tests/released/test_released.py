@@ -47,6 +47,7 @@ def test_stored_results_give_the_same_figures_in_a_whole_report(stored):
     page = write_report(stored / "results").read_text("utf-8")
     assert figures_in(stored / "results/tables/tables.md") == figures_in(RELEASE / "tables.md") != []
     assert "between bag of words and K-SVD" in page and "dictionary of 8 atoms" in page
+    assert "logit intervals" in page and "widened" not in page
     for link in re.findall(r'<a href="([^#"][^"]*)', page):
         assert (stored / "results" / link).is_file()
 

@@ -1,7 +1,5 @@
 """A methods section, written from the record of what ran."""
 
-import pandas as pd
-
 from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
 from retina.study.report.view import StudyView
@@ -62,7 +60,7 @@ def _images(view: StudyView) -> str:
 
 def _origin(view: StudyView) -> str:
     """The sources and the manifests of the images that were scored."""
-    sources = [str(name) for name in view.images.get("source", pd.Series()).dropna().unique()]
+    sources = [name for name in dict.fromkeys(view.images.get("source", [])) if name]
     tested = (part for part in view.record.config.get("data", []) if not part.get("training_only"))
     manifests = list(dict.fromkeys(part["manifest"] for part in tested if "manifest" in part))
     origin = f" from {listed(sources)}" if sources else ""
@@ -125,17 +123,32 @@ def _statistics(view: StudyView) -> str:
         text += (
             " Metrics were computed on the pooled held-out predictions; standard deviations are across folds."
         )
-    text += (
-        f" For 95% confidence intervals, variances were estimated from {view.record.analysis.resamples:,} "
-        "bootstrap resamples of whole units, and entered into Wilson intervals with an effective sample size "
-        "(logit intervals for AUC and Brier score)."
-    )
-    if view.has_folds:
-        text += " The models were not refitted in the resamples."
+    text += f" {_intervals(view)}"
     if len(view.statistics.differences):
         text += (
             " Methods were compared by two-sided t tests on paired differences in balanced accuracy and mean "
-            "AUC, with standard errors from the same resamples and Holm's correction over "
+            "AUC, with standard errors obtained in the same way and Holm's correction over "
             f"{len(view.statistics.differences)} tests."
         )
     return text
+
+
+def _intervals(view: StudyView) -> str:
+    resamples = f"{view.record.analysis.resamples:,} bootstrap resamples of whole units"
+    if view.has_first_intervals:
+        text = (
+            f"For 95% confidence intervals, variances were estimated from {resamples}, and entered into "
+            "Wilson intervals with an effective sample size (logit intervals for AUC and Brier score)."
+        )
+        with_folds = "The models were not refitted in the resamples."
+    else:
+        text = (
+            "95% confidence intervals were score intervals (Wilson's for proportions, and its binormal "
+            f"counterpart for the AUC), scaled to the variance in {resamples}."
+        )
+        with_folds = (
+            "Because each patient also trained the other folds' models, the variances were multiplied by a "
+            "factor between 1 and 2, which is larger for weaker classifiers and was set by simulation; the "
+            "models were not refitted."
+        )
+    return f"{text} {with_folds}" if view.has_folds else text

@@ -36,6 +36,17 @@ class StudyView(PlainResult):
         return self.record.protocol.folds * self.record.protocol.repeats > 1
 
     @property
+    def has_first_intervals(self) -> bool:
+        """Release 0.1.0 made its intervals otherwise, and nothing is recomputed for a report."""
+        return self.record.format_version == 1
+
+    @property
+    def intervals_note(self) -> str:
+        note = "In brackets: 95% intervals from resampling patients"
+        is_widened = self.has_folds and not self.has_first_intervals
+        return f"{note}, widened for the luck of the training folds." if is_widened else f"{note}."
+
+    @property
     def real_arms(self) -> list[Arm]:
         return [arm for arm in self.record.arms if arm.role != "blind"]
 

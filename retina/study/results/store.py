@@ -56,6 +56,7 @@ _NAMES = (
     "subgroup",
     "fold",
     "path",
+    "source",
 )
 
 

@@ -173,9 +173,10 @@ def test_each_term_that_is_used_is_defined_once(swept, odd):
     assert "Atom" not in text_of(read(odd), "dt")
 
 
-def test_the_methods_give_the_sizes_of_the_dictionary_and_the_field(swept):
+def test_the_methods_give_the_dictionary_the_field_and_the_intervals(swept):
     methods = read(swept, "methods.md")
     assert "resampled to 384 by 384 pixels" in methods
+    assert "factor between 1 and 2" in methods and "logit" not in methods
     assert "at most 3 of those atoms for each descriptor" in methods
     assert re.search(r"K-SVD \((\d+) atoms\)\. SIFT[^\n]* dictionary of \1 atoms", methods)
 
@@ -185,10 +186,9 @@ def test_the_methods_of_an_external_test_name_the_test_set_apart_from_the_traini
     predictions, record, images = made_up_study(
         [("clinic", 1.0)], folds=1, config={"data": [{"manifest": "visit.xlsx"}]}, notes=[trained]
     )
-    methods = methods_sections(view_of(tmp_path, predictions, record, images.assign(source="south")))
-    assert (
-        "test set was 120 colour fundus photographs from south, listed in visit.xlsx" in methods["Images"][0]
-    )
+    methods = methods_sections(view_of(tmp_path, predictions, record, images.assign(source="007")))
+    assert "test set was 120 colour fundus photographs from 007, listed in visit.xlsx" in methods["Images"][0]
+    assert "binormal" in methods["Statistics"][0] and "factor" not in methods["Statistics"][0]
     assert "north" not in methods["Images"][0] and methods["Models"][-1] == trained
 
 

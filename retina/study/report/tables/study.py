@@ -19,7 +19,6 @@ from retina.study.results.numbers import UNDEFINED, fraction, p_value, percent, 
 from retina.study.results.plain_result import Difference, is_clear, looks_clear_but_is_not, which_to_believe
 
 _FRACTIONS = {"auc", "mean_auc", "kappa", "f1", "brier"}
-_INTERVALS = "In brackets: 95% intervals from resampling patients."
 _NESTED = "Best setting (nested)"
 _AGAINST_THE_REST = "Each class is judged against all the others together."
 
@@ -66,7 +65,7 @@ def _overview(view: StudyView) -> Table:
         ]
         for arm in view.record.arms
     ]
-    notes = [_INTERVALS]
+    notes = [view.intervals_note]
     if any(arm.role == "blind" for arm in view.record.arms):
         notes.append("The lesion-blind control sees only a tiny thumbnail and each image's shape and size.")
     notes += _quote_the_nested(view) + view.absent_classes
@@ -157,7 +156,7 @@ def _arm_in_full(view: StudyView, arm: str, number: int) -> Table:
     ]
     header = ["Measure", *(f"{name} (n = {n or '0, not judged'})" for name, n in view.counts.items())]
     notes = [
-        _INTERVALS,
+        view.intervals_note,
         _AGAINST_THE_REST,
         "PPV and NPV hold only at this set's mix of classes. The threshold for the chosen specificity was "
         "set on these same predictions.",
@@ -244,7 +243,7 @@ def _subgroups(view: StudyView, arm: str, number: int) -> Table:
     header = ["By", "Subgroup", "Images", "Balanced accuracy, %", "Mean AUC"]
     header += [f"Sensitivity: {name}, %" for name in classes]
     notes = [
-        _INTERVALS,
+        view.intervals_note,
         "Means are over the classes that a subgroup holds, and undefined if it holds only one. Subgroups are "
         "exploratory: their intervals are not corrected for their number.",
     ]

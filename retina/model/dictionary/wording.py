@@ -69,6 +69,7 @@ _NAMES = {
     "saved": "saved dictionary",
 }
 _SHORT_WORDS = {
+    "vocabulary": _NAMES,
     "descriptor": {
         "raw": "raw patches",
         "flattened": "flattened patches",
@@ -111,7 +112,7 @@ def name_dictionary(settings: DictionarySettings) -> str:
 def setting_in_words(key: str, value: str) -> str | None:
     """None for a setting that has no words of its own. Set 2's `atoms` has the key `2.atoms`."""
     number, _, key = key.rpartition(".")
-    if key == "vocabulary":
+    if key == "vocabulary" and not number:
         return ""
     if key in ("atoms", "pooling"):
         words: str | None = f"{value.replace('_', ' ').replace('+', ' and ')} {key}"

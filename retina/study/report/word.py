@@ -10,6 +10,7 @@ import docx
 import numpy as np
 from docx.document import Document
 from docx.enum.style import WD_STYLE_TYPE
+from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Length, Mm, Pt, RGBColor
@@ -79,6 +80,9 @@ def _blank_document(title: str) -> Document:
     about = document.core_properties
     about.title, about.author, about.comments = title[:255], "", ""
     about.created = about.modified = datetime.now(UTC)
+    parts = document.part.package.rels
+    for key in [key for key, part in parts.items() if part.reltype == RELATIONSHIP_TYPE.THUMBNAIL]:
+        del parts[key]  # The library's template comes with a picture of another document.
     page = document.sections[0]
     page.page_width, page.page_height = _A4
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = _MARGIN

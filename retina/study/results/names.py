@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import ValidationError
@@ -26,13 +27,11 @@ class Names:
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._arms = {arm.name: arm for arm in record.arms}
         self._methods = {arm.name: method_of(arm) for arm in record.arms}
-        self._composed = {arm.name: self._compose(arm) for arm in record.arms}
-        uses = Counter(name.casefold() for name in self._composed.values())
-        self._names = {
-            arm: name if uses[name.casefold()] == 1 else arm for arm, name in self._composed.items()
-        }
+        self._titles = {arm.name: self._title(arm) for arm in record.arms}
+        families = {(self._titles[arm.name], arm.family or arm.name) for arm in record.arms}
+        self._families_with = Counter(title for title, _ in families)
+        self._names = {arm.name: self._compose(arm) for arm in record.arms}
 
     def __getitem__(self, arm: str) -> str:
         """As it starts a sentence or stands in a table."""
@@ -47,19 +46,12 @@ class Names:
         sizes = [
             key for key in arm.swept if all(one.swept.get(key) == one.dictionary_size for one in siblings)
         ]
-        if not sizes:
-            return self[arm.name]
-        shortened = self._compose(arm, leave_out=sizes)
-        if self._names[arm.name] != self._composed[arm.name]:  # Its full name was another arm's too.
-            shortened = " ".join([arm.family, *(f"{k}={v}" for k, v in arm.swept.items() if k not in sizes)])
-        return self._capitalised(arm.name, shortened)
+        return self._capitalised(arm.name, self._compose(arm, leave_out=sizes))
 
     def _capitalised(self, arm: str, name: str) -> str:
         """A user's own name stays as it was typed."""
-        is_users = self._record.protocol.kind != "external" and (
-            self._names[arm] != self._composed[arm] or not self._title(self._arms[arm])
-        )
-        return name if is_users else name[0].upper() + name[1:]
+        is_ours = self._titles[arm] or self._record.protocol.kind == "external"
+        return name[0].upper() + name[1:] if is_ours else name
 
     def _siblings(self, arm: Arm) -> list[Arm]:
         family = arm.family or arm.name
@@ -75,19 +67,21 @@ class Names:
         titles = {method.name() if method else "" for method in methods}
         return titles.pop() if len(titles) == 1 else ""
 
-    def _compose(self, arm: Arm, leave_out: list[str] | None = None) -> str:
+    def _compose(self, arm: Arm, leave_out: Collection[str] = ()) -> str:
         if self._record.protocol.kind == "external":
             return "the built-in model" if arm.name == "built-in" else f"the model “{arm.name}”"
         family, method = arm.family or arm.name, self._methods[arm.name]
-        title = self._title(arm) or family
+        title = self._titles[arm.name] or family
         details = []
         for key, value in arm.swept.items():
-            if key not in (leave_out or []):
+            if key not in leave_out:
                 shown = "+".join(map(str, value)) if isinstance(value, list) else str(value).lower()
                 details.append(method.setting_in_words(key, shown) if method else f"{key} {shown}")
         if arm.role == "nested":
             details.append("nested")
-        own_name = "" if _stands_for(family, title) else family
+        # The user's own name is kept unless it adds nothing, and always where two arms share a method.
+        adds_nothing = self._families_with[title] == 1 and _stands_for(family, title)
+        own_name = "" if adds_nothing or not self._titles[arm.name] else family
         told = ": ".join(filter(None, [own_name, ", ".join(filter(None, details))]))
         return f"{title} ({told})" if told else title
 

@@ -92,7 +92,7 @@ def test_a_win_over_the_reference_is_not_passed_off_as_a_win_over_all(tmp_path):
             {"supervised": {"method": "supervised"}, "x": {"method": "dinov2"}},
             ["Supervised dictionary", "DINOv2 (x)"],
         ),
-        ({"ksvd": {}, "k-svd": {"atoms": 9}}, ["ksvd", "k-svd"]),
+        ({"ksvd": {}, "k-svd": {"atoms": 9}}, ["K-SVD (ksvd)", "K-SVD (k-svd)"]),
     ],
 )
 def test_arms_are_named_for_their_methods_and_never_alike(arms, expected):

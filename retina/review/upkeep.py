@@ -78,8 +78,8 @@ class Upkeep:
                 folder.make_way_for_people()
                 for kept in folder.set_aside:
                     desk.tell_of(kept)
-                write_people(folder, screening.listing, screening.record)
+                people = write_people(folder, screening.listing, screening.record)
                 if all(map(folder.is_as_written, (RESULTS, EVIDENCE))):  # the page is drawn from these
-                    write_report(desk.out)
+                    write_report(desk.out, people)
                 folder.journal.set_note(_NOTE, state)
         self._done = state

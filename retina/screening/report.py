@@ -28,7 +28,7 @@ from retina.screening.folder import (
 )
 from retina.screening.inputs import printable
 from retina.screening.outcome import FLAG_MEANINGS, REAL_PROBABILITY, SCORED
-from retina.screening.record import ScreeningRecord, labels_of, read_summary
+from retina.screening.record import PeopleCounts, ScreeningRecord, labels_of, read_summary
 
 TEMPLATES = Path(__file__).parent / "templates"
 # For a lesion that is improbable, a few places are enough to check, and they keep a large page small.
@@ -58,8 +58,10 @@ class PageAnswer(NamedTuple):
     refer: str
 
 
-def write_report(out: Path) -> Path:
+def write_report(out: Path, people: PeopleCounts | None = None) -> Path:
+    """`people` replaces the screening's own counts, once grades have added referrals."""
     summary = read_summary(out)
+    summary.people = people or summary.people
     patients = read_rows(out / PATIENTS) if summary.people else iter(())
     prevalence = list(islice(read_rows(out / PREVALENCE), _MOST_PREVALENCE_ROWS)) if summary.people else []
     write_page(

@@ -1,5 +1,6 @@
 """No grade is lost, and each reaches the tables."""
 
+import re
 import sqlite3
 from datetime import datetime
 from pathlib import Path
@@ -131,6 +132,9 @@ def test_the_table_is_a_manifest_with_patients_and_only_single_classes(clinic):
         bring_up_to_date()
         columns = ("patient", "right_label", "grade", "left_grade", "right_grade")
         assert table(clinic.out, *columns, name="patients.csv") == expected
+        assert set(table(clinic.out, "refer", name="referrals.csv")) == {("yes",)}
+        assert len(table(clinic.out, "patient", name="referrals.csv")) == 4
+        assert re.search(r">4<\S+\s*patients to refer", (clinic.out / "report.html").read_text("utf-8"))
         assert set(table(clinic.out, "graded", "method", name="prevalence.csv")) == {("4", "graded sample")}
         assert '"drusen; exudates"' in (clinic.out / "report.html").read_text("utf-8")
     assert not (clinic.out / "earlier").exists()

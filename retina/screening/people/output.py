@@ -17,7 +17,7 @@ from retina.screening.grades.log import read_grades
 from retina.screening.grades.verdicts import UNDECIDED, verdict
 from retina.screening.listing import Listing
 from retina.screening.people.table import own_cells, patient_columns, patient_row
-from retina.screening.people.visits import Severity, visits_of
+from retina.screening.people.visits import Severity, graded_findings, visits_of
 from retina.screening.people.whose import Photograph
 from retina.screening.record import PeopleCounts, ScreeningRecord
 
@@ -41,7 +41,8 @@ def write_people(folder: Folder, listing: Listing, record: ScreeningRecord) -> P
             urgency[visit.patient] = min(earlier, visit.refer, key=(YES, RETAKE, NO).index)
             if visit.refer != NO:
                 rank = severity(visit.worst) if visit.worst else (0, 0.0)
-                referrals.append(((visit.refer == YES, rank[0] > 0, rank[1]), rows[-1]))
+                has_finding = rank[0] > 0 or bool(graded_findings(visit.photographs, severity.normal))
+                referrals.append(((visit.refer == YES, has_finding, rank[1]), rows[-1]))
     referrals.sort(key=lambda pair: pair[0], reverse=True)
     prevalence = _prevalence(photographs, record.classes, listing.held_out, listing.by)
     tables: dict[str, list[list[Any]]] = {

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from retina.model.referral import YES
-from retina.screening.grades.verdicts import CANNOT_GRADE, DISAGREED, UNDECIDED
-from retina.screening.people.visits import INCOMPLETE, NO_FINDING, SIDES, Severity, Visit
+from retina.screening.grades.verdicts import CANNOT_GRADE, DISAGREED
+from retina.screening.people.visits import INCOMPLETE, NO_FINDING, SIDES, Severity, Visit, graded_findings
 from retina.screening.people.whose import MEASURED, Photograph
 
 _FOLLOWED = ("exudate_mm2", "drusen_mm2", "oedema_grade")
@@ -80,7 +80,7 @@ def _grades(visit: Visit, normal: str | None) -> dict[str, str]:
 def _joint_grade(photographs: Sequence[Photograph], normal: str | None) -> str:
     """Every finding. Normal only once each scored photograph is graded, since any may show a lesion."""
     grades = {each.grade for each in photographs} - {""}
-    if findings := {name for grade in grades - {normal, *UNDECIDED} for name in grade.split(";")}:
+    if findings := graded_findings(photographs, normal):
         return "; ".join(sorted(findings))
     if DISAGREED in grades:
         return DISAGREED

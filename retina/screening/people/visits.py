@@ -8,6 +8,7 @@ from itertools import pairwise
 from retina.data.roster.visits import visit_order
 from retina.model.classes import normal_class
 from retina.model.referral import NO, RETAKE, YES
+from retina.screening.grades.verdicts import UNDECIDED
 from retina.screening.people.whose import Photograph
 
 SIDES = ("left", "right")
@@ -86,6 +87,13 @@ def _visit(patient: str, name: str, photographs: list[Photograph], severity: Sev
     has_finding = worst is not None and severity.rank(worst.label) != NO_FINDING
     label = worst.label if worst and (has_finding or has_both) else INCOMPLETE
     refer = NO if has_both else RETAKE
-    if any(each.refer == YES for each in scored):
+    # A grader can add a referral, but a slip of their finger must not take one away.
+    if any(each.refer == YES for each in scored) or graded_findings(photographs, severity.normal):
         refer = YES
     return Visit(patient, name, photographs, eyes, worst, label, refer, flags)
+
+
+def graded_findings(photographs: Iterable[Photograph], normal: str | None) -> set[str]:
+    """What graders found in a review."""
+    grades = {each.grade for each in photographs} - {"", normal, *UNDECIDED}
+    return {name for grade in grades for name in grade.split(";")}

@@ -1,6 +1,5 @@
 """No grade is lost, and each reaches the tables."""
 
-import re
 import sqlite3
 from datetime import datetime
 from pathlib import Path
@@ -134,7 +133,7 @@ def test_the_table_is_a_manifest_with_patients_and_only_single_classes(clinic):
         assert table(clinic.out, *columns, name="patients.csv") == expected
         assert set(table(clinic.out, "refer", name="referrals.csv")) == {("yes",)}
         assert len(table(clinic.out, "patient", name="referrals.csv")) == 4
-        assert re.search(r">4<\S+\s*patients to refer", (clinic.out / "report.html").read_text("utf-8"))
+        assert "<b>4</b><span>patients to refer" in (clinic.out / "report.html").read_text("utf-8")
         assert set(table(clinic.out, "graded", "method", name="prevalence.csv")) == {("4", "graded sample")}
         assert '"drusen; exudates"' in (clinic.out / "report.html").read_text("utf-8")
     assert not (clinic.out / "earlier").exists()

@@ -8,7 +8,6 @@ import ctypes
 import os
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -27,7 +26,7 @@ class BrightSpotModel:
     framing = Framing()
     raises = False
     held_out = None
-    training = SimpleNamespace(synthetic=False)
+    is_synthetic = False
 
     def __init__(self, content):
         self.digest = content.decode()

@@ -20,11 +20,15 @@ def test_the_demo_screens_then_studies_says_that_it_is_synthetic_and_can_be_repe
     assert first.stdout.index("retina screen") < first.stdout.index("retina run")
     for folder in ("screening", "study"):
         assert "synthetic" in (tmp_path / folder / "report.html").read_text(encoding="utf-8")
-    assert list(pd.read_csv(tmp_path / "screening/results.csv").status) == ["scored"] * 18
+    results = pd.read_csv(tmp_path / "screening/results.csv").set_index("patient")
+    assert results.label["synthetic-scar"] == "other" and results.status["synthetic-shadow"] == "ungradable"
+    assert (results.status == "scored").sum() == 19 and results.exudate_mm2.max() > 0
+    assert len(pd.read_csv(tmp_path / "screening/patients.csv")) == 11
+    assert f"review {tmp_path / 'screening'}" in first.stdout.partition("What to do next")[2]
 
     predictions = (tmp_path / "study/predictions.csv").read_bytes()
     second = demo(tmp_path)
-    assert second.exit_code == 0 and "18 of 18 files were screened before" in second.output
+    assert second.exit_code == 0 and "20 of 20 files were screened before" in second.output
     assert (tmp_path / "study/predictions.csv").read_bytes() == predictions
 
 

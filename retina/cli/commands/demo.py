@@ -1,5 +1,7 @@
 """`retina demo`."""
 
+import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +30,11 @@ vocabulary = "ksvd"
 [arms.bow]
 vocabulary = "kmeans"
 """
+_NEXT = """\
+See the patients and their lesions: open {page} in a browser
+Grade these photographs:            {retina} review {screening}
+Tune the model to those grades:     {retina} adapt {grades} --out demo.retina
+Screen your own photographs:        {retina} screen photos/ --out results/"""
 
 
 def command(
@@ -36,7 +43,7 @@ def command(
     ),
     jobs: options.Jobs = None,
 ) -> None:
-    """Screen a few synthetic images, then run a small study on them. Needs no data."""
+    """Screen and measure a few synthetic patients, then run a small study on them. Needs no data."""
     config = out / _CONFIG_NAME
     if not config.exists():
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -44,25 +51,48 @@ def command(
         out.mkdir(parents=True, exist_ok=True)
         write_text(config, _CONFIG)
 
+    from retina.data.synthetic.clinic import make_clinic
     from retina.data.synthetic.samples import make_samples
     from retina.model.file import ModelFile
+    from retina.screening.measuring import Measurer
+    from retina.screening.people.whose import PeopleOptions
     from retina.screening.report import summary_lines
     from retina.screening.run import screen_files
 
+    screening, study = out / "screening", out / "study"
     with studies.resumable():
-        _step("1. Painting exudates and drusen on a sample photograph")
-        images = make_samples(out / "samples").parent / "images"
+        _step("1. Painting exudates, drusen, a scar and a shadow on a sample photograph")
+        sheet = make_clinic(make_samples(out / "samples"))
 
-        screening = out / "screening"
-        _step(f"\n2. Screening with the built-in model: retina screen {images} --out {screening}")
-        summary = screen_files([images], screening, ModelFile.read(), jobs=jobs, synthetic=True)
+        _step(f"\n2. Screening and measuring: retina screen --list {sheet} --measure --out {screening}")
+        summary = screen_files(
+            [],
+            screening,
+            ModelFile.read(),
+            jobs=jobs,
+            synthetic=True,
+            measurer=Measurer(),
+            people=PeopleOptions(sheet),
+        )
         typer.echo("\n".join(summary_lines(summary, screening)))
 
-        study = out / "study"
         _step(f"\n3. Comparing K-SVD with bag of words: retina run {config} --out {study}")
         studies.present(retina.run(config, out=study, jobs=jobs))
     _step("\nThese images are synthetic, so the figures above say nothing about accuracy on real eyes.")
-    typer.echo("To screen your own photographs: retina screen photos/ --out results/")
+    _step("\nWhat to do next")
+    typer.echo(
+        _NEXT.format(
+            retina=_program(),
+            screening=screening,
+            page=screening / "report.html",
+            grades=screening / "grades.csv",
+        )
+    )
+
+
+def _program() -> str:
+    """What to type: the README's first command runs retina from an environment that is not active."""
+    return "retina" if shutil.which("retina") or Path(sys.argv[0]).stem != "retina" else sys.argv[0]
 
 
 def _step(text: str) -> None:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 from benchmarks.harness import Case, Measurement
 from retina import __version__
-from retina.core.coder import thread_count
+from retina.core.threads import thread_count
 
 
 def suite_lines(name: str, results: Iterable[tuple[Case, list[Measurement]]]) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """What all coders share: atoms prepared once, signals taken in blocks on threads, and sparse output."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from numbers import Integral
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +10,13 @@ from scipy.sparse import csr_array
 from retina.core.checks import as_atoms, as_signals, read_only
 from retina.core.jit import kernel
 from retina.core.products import gram_matrix, pack
+from retina.core.threads import map_rows
 
 MAX_ATOMS = 30_000
 """The Gram matrix of so many takes 3.6 GB in float32."""
 BLOCK = 96
 """Signals whose products with the atoms are held at once, so that they are still in cache when used."""
-_CHUNK = 64 * BLOCK
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+_LEAST_CHUNK = 6 * BLOCK  # Smaller ones would spend their time in Python.
 
 
 class Slots(NamedTuple):
@@ -61,12 +57,7 @@ class Coder:
             In the atoms' precision.
         """
         signals = read_only(as_signals(X, self.atoms.shape[1], self.atoms.dtype))
-        n_threads = thread_count(n_jobs)
-        # Several chunks to a thread even out their loads; small ones would spend their time in Python.
-        blocks_per_chunk = 4 + len(signals) // (4 * n_threads * BLOCK)
-        size = _CHUNK if n_threads == 1 else min(_CHUNK, blocks_per_chunk * BLOCK)
-        chunks = [signals[start : start + size] for start in range(0, max(len(signals), 1), size)]
-        parts = thread_map(lambda chunk: compact(*self._code(chunk)), chunks, n_threads)
+        parts = map_rows(lambda rows: compact(*self._code(signals[rows])), len(signals), n_jobs, _LEAST_CHUNK)
         return assemble(parts, len(self.atoms))
 
     def _code(self, X: np.ndarray) -> Slots:
@@ -117,25 +108,6 @@ def matching_precision(X: ArrayLike, atoms: ArrayLike) -> tuple[np.ndarray, np.n
     atoms = as_atoms(atoms)
     X = as_signals(X, atoms.shape[1])
     return X, atoms.astype(X.dtype, copy=False)
-
-
-def thread_count(n_jobs: int | None) -> int:
-    """None and -1 mean every core, -2 all but one, and so on."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
-    if n_jobs is not None and n_jobs > 0:
-        return n_jobs
-    from loky import cpu_count  # Slow to import. Unlike os, it knows a container's limits.
-
-    spared = 0 if n_jobs is None else -n_jobs - 1
-    return max(1, cpu_count() - spared)
-
-
-def thread_map(function: Callable[[Task], Result], tasks: Sequence[Task], n_threads: int) -> list[Result]:
-    if n_threads == 1 or len(tasks) == 1:
-        return [function(task) for task in tasks]
-    with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(function, tasks))
 
 
 @kernel(forceinline=True)

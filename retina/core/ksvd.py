@@ -13,6 +13,8 @@ from retina.core.checks import as_atoms, check_amount
 from retina.core.coder import unit_rows
 from retina.core.greedy import OMPCoder
 from retina.core.learner import FLOATS, AtomLearner, Progress, initial_atoms, moderate, one_blas_thread
+from retina.core.simd import aligned_zeros
+from retina.core.threads import thread_count
 
 
 class _Alternating(AtomLearner):
@@ -46,16 +48,16 @@ class _Alternating(AtomLearner):
         if not 0 < relaxation < 2:
             raise ValueError(f"relaxation must lie between 0 and 2, not {relaxation}.")
         atoms = self._start(signals, check_random_state(self.random_state))
-        residuals, moves = np.empty_like(signals), np.zeros_like(atoms)
-        progress = Progress(self)
+        residuals, moves = aligned_zeros(signals.shape, signals.dtype), np.zeros_like(atoms)
+        progress, n_threads = Progress(self), thread_count(self.n_jobs)
         with one_blas_thread():
             for _ in progress:
                 start = unit_rows(atoms + (relaxation - 1) * moves)
                 atoms = start.copy()
-                codes = self._coder(atoms, scale)(signals, self.n_jobs)
-                updates.residuals_of(signals, codes, atoms, residuals, self.n_jobs)
+                codes = self._coder(atoms, scale)(signals, n_threads)
+                updates.residuals_of(signals, codes, atoms, residuals, n_threads)
                 update(atoms, codes, residuals)
-                left = np.einsum("ij,ij->i", residuals, residuals)
+                left = updates.energies_of(residuals, n_threads)
                 progress.record(left.sum(dtype=np.float64))
                 moves = atoms - start
                 usage, sparsity = updates.usage_of(codes), codes.nnz / len(left)

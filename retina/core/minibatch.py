@@ -98,7 +98,7 @@ class MiniBatchKSVD(AtomLearner):
                 residuals = signals[rows]
                 codes = self._coder(atoms)(residuals, self.n_jobs)
                 updates.residuals_of(residuals, codes, atoms, residuals)
-                errors[done] += np.einsum("ij,ij->i", residuals, residuals).sum(dtype=np.float64)
+                errors[done] += updates.energies_of(residuals).sum(dtype=np.float64)
                 proposed = atoms.copy()
                 updates.approximate_ksvd_update(proposed, codes, residuals)
                 energy = updates.usage_of(codes)
@@ -108,7 +108,7 @@ class MiniBatchKSVD(AtomLearner):
                 remembered = memory * remembered + energy
                 shares = np.divide(energy, remembered, out=np.zeros_like(energy), where=energy > 0)
                 atoms = unit_rows(atoms + shares.astype(atoms.dtype)[:, None] * (proposed - atoms))
-            left = np.einsum("ij,ij->i", residuals, residuals)
+            left = updates.energies_of(residuals)
             sparsity = codes.nnz / len(left)
             replaced = updates.replace_useless(atoms, usage / n_batches, residuals, left, sparsity)
             remembered[replaced] = 0

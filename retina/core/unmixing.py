@@ -14,6 +14,7 @@ from retina.core.coder import unit_rows
 from retina.core.homotopy import LassoCoder
 from retina.core.kmeans import KMeans
 from retina.core.learner import initial_atoms
+from retina.core.updates import descend_atoms
 
 # Sweeps over the endmembers cost little beside one coding pass, and save several.
 _SWEEPS = 3
@@ -168,13 +169,8 @@ class RobustUnmixing(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     ) -> None:
         weighted = codes.T * weights
         usage, pull = (weighted @ codes).toarray(), weighted @ X
-        np.fill_diagonal(usage, 0)
-        for k in np.tile(np.arange(len(atoms)), _SWEEPS):
-            direction = pull[k] - usage[k] @ atoms
-            if self.positive:
-                direction = np.maximum(direction, 0)
-            if length := np.linalg.norm(direction):
-                atoms[k] = direction / length
+        for _ in range(_SWEEPS):
+            descend_atoms(atoms, usage, pull, positive=self.positive)
 
     def _solve(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Dense codes and final weights. Each row stops by itself, so it does not depend on the others."""

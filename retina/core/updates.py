@@ -5,15 +5,17 @@ from scipy import linalg
 from scipy.sparse import csr_array
 
 from retina.core.checks import read_only
-from retina.core.coder import thread_count, thread_map, unit_rows
+from retina.core.coder import unit_rows
 from retina.core.jit import kernel
 from retina.core.products import add_scaled, dot, gram_matrix, pack
-from retina.core.simd import lanes, prefetch, wide
+from retina.core.simd import full, lanes, load, narrow, prefetch, store, wide
+from retina.core.threads import map_rows
 
 # Two atoms are duplicates if they are this alike and merging them would add little error, as a share of
 # the error per atom. Likeness alone would condemn most atoms of signals that share a large mean.
 _LIKE_COSINE, _LITTLE_ERROR = 0.99, 0.1
-_CHUNK = 4096
+_LEAST_CHUNK = 4096
+_FORESIGHT = 8  # Rows that are fetched before their turn.
 
 
 def residuals_of(
@@ -21,11 +23,18 @@ def residuals_of(
 ) -> None:
     """Write `X - codes @ atoms`."""
 
-    def subtract(start: int) -> None:
-        rows, pointers = slice(start, start + _CHUNK), codes.indptr[start : start + _CHUNK + 1]
+    def subtract(rows: slice) -> None:
+        pointers = codes.indptr[rows.start : rows.stop + 1]
         _subtract(read_only(X[rows]), pointers, codes.indices, codes.data, atoms, out[rows])
 
-    thread_map(subtract, range(0, len(X), _CHUNK), thread_count(n_jobs))
+    map_rows(subtract, len(X), n_jobs, _LEAST_CHUNK)
+
+
+def energies_of(X: np.ndarray, n_jobs: int | None = 1) -> np.ndarray:
+    """Each row's squared length."""
+    return np.concatenate(
+        map_rows(lambda rows: np.einsum("ij,ij->i", X[rows], X[rows]), len(X), n_jobs, _LEAST_CHUNK)
+    )
 
 
 def approximate_ksvd_update(atoms: np.ndarray, codes: csr_array, residuals: np.ndarray) -> None:
@@ -61,13 +70,15 @@ def mod_update(atoms: np.ndarray, codes: csr_array, residuals: np.ndarray) -> No
     atoms[:] = unit_rows(atoms + change)
 
 
-def descend_atoms(atoms: np.ndarray, usage: np.ndarray, pull: np.ndarray) -> None:
+def descend_atoms(atoms: np.ndarray, usage: np.ndarray, pull: np.ndarray, *, positive: bool = False) -> None:
     """Lower `½ tr(atoms' usage atoms) - tr(atoms' pull)` over unit atoms, exactly for one atom at a time.
 
     For the plain squared error, `usage` is `codes' codes` and `pull` is `codes' X`.
     """
     for k, atom in enumerate(atoms):
         best = pull[k] - usage[k] @ atoms + usage[k, k] * atom
+        if positive:
+            best = np.maximum(best, 0)
         if (length := np.linalg.norm(best)) > 0:
             atom[:] = best / length
 
@@ -118,11 +129,21 @@ def _subtract(
     atoms: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    zero, n_features = wide(X), X.shape[1]
+    whole = n_features - n_features % lanes(zero)
     for i in range(len(X)):
-        for f in range(X.shape[1]):
+        entries = range(np.uint64(pointers[i]), np.uint64(pointers[i + 1]))
+        for start in range(0, whole, lanes(zero)):
+            left = load(X, i * n_features + start, zero)
+            for entry in entries:
+                left -= load(atoms, indices[entry] * n_features + start, zero) * full(zero, values[entry])
+            store(out, i * n_features + start, left)
+        rest = range(np.uint64(whole), np.uint64(n_features))
+        for f in rest:
             out[i, f] = X[i, f]
-        for entry in range(pointers[i], pointers[i + 1]):
-            add_scaled(out[i], -values[entry], atoms[indices[entry]])
+        for entry in entries:
+            for f in rest:
+                out[i, f] -= values[entry] * atoms[np.uint64(indices[entry]), f]
 
 
 @kernel(fastmath=True)
@@ -138,10 +159,7 @@ def _power_steps(
         for f in range(len(new)):
             new[f] = old[f]
         for entry in range(start, end):
-            # An atom's signals lie all over memory, where the processor cannot foresee them.
-            ahead = rows[min(entry + 4, len(rows) - 1)] * len(new)
-            for f in range(0, len(new), lanes(wide(new))):
-                prefetch(residuals, ahead + f, wide(new))
+            _fetch(residuals, rows, entry + _FORESIGHT)
             add_scaled(new, weights[entry] / energy, residuals[rows[entry]])
         length = np.sqrt(dot(new, new))
         if not 0 < length < np.inf:
@@ -149,10 +167,21 @@ def _power_steps(
         for f in range(len(new)):
             new[f] /= length
         cosine = dot(old, new)
-        for entry in range(start, end):
+        # Backwards, since the last rows are still in cache. Meanwhile the next atom's are on their way.
+        for entry in range(end - 1, start - 1, -1):
+            _fetch(residuals, rows, entry - _FORESIGHT)
+            _fetch(residuals, rows, 2 * end - 1 - entry)
             residual, before = residuals[rows[entry]], weights[entry]
             after = dot(residual, new) + before * cosine
             for f in range(len(new)):
                 residual[f] += before * old[f] - after * new[f]
         for f in range(len(new)):
             old[f] = new[f]
+
+
+@kernel(forceinline=True)
+def _fetch(residuals: np.ndarray, rows: np.ndarray, entry: int) -> None:
+    """An atom's signals lie all over memory, where the processor cannot foresee them."""
+    start, like = rows[np.uint64(min(max(entry, 0), len(rows) - 1))] * residuals.shape[1], narrow(residuals)
+    for f in range(0, residuals.shape[1], lanes(like)):
+        prefetch(residuals, start + f, like)

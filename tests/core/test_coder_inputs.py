@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 from retina import core
-from retina.core.coder import thread_count
+from retina.core.threads import thread_count
 
 SPARSE_CODERS = {
     "omp": partial(core.omp, n_nonzero_coefs=3),

@@ -1,5 +1,7 @@
 """Bag-of-words coding: a signal votes for its nearest atom, or shares its vote among the nearest few."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
@@ -8,7 +10,11 @@ from retina.core.checks import check_amount, check_count, read_only
 from retina.core.coder import BLOCK, Coder, Slots, matching_precision, reject
 from retina.core.jit import kernel
 from retina.core.products import keep_larger, multiply, pack, product_rows, winner
+from retina.core.shortlist import UNSETTLED, Shortlist
 from retina.core.simd import full, lanes, load, wide
+
+# A shortlist takes as long to make as it saves on about this many signals.
+_SIGNALS_BEFORE_SHORTLIST = 5000
 
 
 def hard_assign(X: ArrayLike, atoms: ArrayLike, *, n_jobs: int | None = None) -> csr_array:
@@ -114,12 +120,13 @@ class AssignmentCoder(Coder):
         super().__init__(atoms)
         self._n_neighbors = min(check_count(n_neighbors, "n_neighbors"), len(self.atoms))
         # Measured from the atoms' mean, so that a large common offset does not swamp the differences.
-        mean = self.atoms.mean(axis=0, dtype=np.float64)
-        centred = (self.atoms - mean).astype(self.atoms.dtype)
+        self._mean = self.atoms.mean(axis=0, dtype=np.float64)
+        self._centred = centred = (self.atoms - self._mean).astype(self.atoms.dtype)
         self._panels = pack(centred)
         self._offsets = product_rows(1, self._panels)[0]
         self._offsets[:] = np.inf
-        self._offsets[: len(centred)] = np.einsum("ij,ij->i", centred, mean + centred / 2)
+        self._offsets[: len(centred)] = np.einsum("ij,ij->i", centred, self._mean + centred / 2)
+        self._n_coded = 0
         if sigma is None:
             sigma = self._spacing() / 2 if self._n_neighbors > 1 else 1.0
         self.sigma = check_amount(sigma, "sigma")
@@ -135,7 +142,30 @@ class AssignmentCoder(Coder):
         _rank(X, self._panels, len(self.atoms), self._offsets, product_rows(BLOCK, self._panels), *slots)
         return slots
 
+    @cached_property
+    def _shortlist(self) -> Shortlist | None:
+        return Shortlist.of(self._centred, self._mean, self._offsets)
+
+    def _vote(self, X: np.ndarray) -> Slots:
+        """Hard assignment. The shortlist changes only how long it takes."""
+        self._n_coded += len(X)
+        shortlist = self._shortlist if self._n_coded > _SIGNALS_BEFORE_SHORTLIST else None
+        slots = Slots.empty(X, 1)
+        slots.counts[:] = slots.values[:] = 1
+        left: np.ndarray | slice = slice(None)
+        if shortlist:
+            slots.indices[:, 0] = shortlist.nearest(X)
+            left = np.flatnonzero(slots.indices == UNSETTLED)
+            if len(left) > max(BLOCK, len(X) / 2):  # These signals are unlike the atoms.
+                self._shortlist = None
+        searched = self._nearest(read_only(X[left]), 1)
+        slots.indices[left] = searched.indices
+        slots.values[left] = np.where(np.isfinite(searched.values), 1, np.nan)
+        return slots
+
     def _code(self, X: np.ndarray) -> Slots:
+        if self._n_neighbors == 1:
+            return self._vote(X)
         slots = self._nearest(X, self._n_neighbors)
         with np.errstate(all="ignore"):
             gaps = (slots.values - slots.values[:, :1]).astype(np.float64)

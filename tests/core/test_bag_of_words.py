@@ -9,7 +9,8 @@ from sklearn import cluster
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
-from retina.core import KMeans, hard_assign, pool, soft_assign
+from retina.core import AssignmentCoder, KMeans, hard_assign, pool, soft_assign
+from retina.core.shortlist import UNSETTLED
 
 
 @given(st.integers(1, 20), st.integers(1, 150), st.sampled_from([(np.float64, 1e6), (np.float32, 100)]))
@@ -19,6 +20,34 @@ def test_hard_assignment_finds_the_nearest_word_even_far_from_the_origin(n_featu
     codes, distances = hard_assign(X, words), cdist(X, words, "sqeuclidean")
     assert_array_equal(codes.data, np.ones(100))
     assert_allclose(distances[np.arange(100), codes.indices], distances.min(axis=1), atol=2e-4)
+
+
+def near_a_subspace(seed, count):
+    return (np.random.default_rng(seed).normal(size=(count, 90)) * 0.88 ** np.arange(90)).astype(np.float32)
+
+
+def by_full_search(X, words):
+    """Few signals to a coder never get a shortlist."""
+    return np.concatenate([hard_assign(part, words).indices for part in np.array_split(X, 2)])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1), (1, 1000), (1e-21, 0), (1e12, 0)])
+def test_a_shortlist_gives_the_words_of_the_full_search_even_at_ties(scale, offset):
+    words, X = near_a_subspace(0, 450), near_a_subspace(1, 6000)
+    words[400:] = words[:50]
+    X[:400] = (words[:400] + words[cdist(words[:400], words[:400]).argsort()[:, 1]]) / 2
+    X[400:800] += np.random.default_rng(2).normal(size=(400, 90)) * np.linspace(0, 1, 400)[:, None]
+    words, X = (values * np.float32(scale) + np.float32(offset) for values in (words, X))
+    assert_array_equal(hard_assign(X, words, n_jobs=1).indices, by_full_search(X, words))
+
+
+def test_a_shortlist_settles_most_signals_and_refuses_what_is_not_finite():
+    coder, X = AssignmentCoder(near_a_subspace(0, 450)), near_a_subspace(1, 6000)
+    assert np.mean(coder._shortlist.nearest(X) == UNSETTLED) < 0.05
+    for bad in (np.nan, np.inf):
+        X[5500, 80] = bad
+        with pytest.raises(ValueError, match="X contains NaN"):
+            coder(X)
 
 
 @pytest.mark.parametrize("n_neighbors", [3, 100])

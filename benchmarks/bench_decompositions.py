@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -168,6 +169,20 @@ def boat():
     def fixed():
         return core.denoise_sparse(noisy, SIGMA, core.dct_dictionary((8, 8), 256), n_jobs=1)
 
+    def with_spams():
+        """The same recipe and as many patches seen, on its online learner and its OMP."""
+        import spams
+
+        rows = extract_patches_2d(noisy, (8, 8)).reshape(-1, 64).astype(np.float32)
+        means = rows.mean(axis=1, keepdims=True)
+        rows -= means
+        sample = rows[np.random.default_rng(0).permutation(len(rows))[:60_000]]
+        start, target = core.dct_dictionary((8, 8), 256).astype(np.float32), 64 * (1.15 * SIGMA) ** 2
+        options = {"mode": 4, "lambda1": target, "batchsize": 512, "numThreads": 1, "verbose": False}
+        atoms = spams.trainDL(sample.T, D=start.T, iter=10 * len(sample) // 512, **options)
+        codes = spams.omp(rows.T, atoms, eps=target, numThreads=1)
+        return reconstruct_from_patches_2d((codes.T @ atoms.T + means).reshape(-1, 8, 8), noisy.shape)
+
     def to_beat(image):
         return psnr_above(truth, peak_signal_noise_ratio(truth, fixed(), data_range=255) + 0.3)(image)
 
@@ -175,6 +190,7 @@ def boat():
         "K-SVD denoising of Boat, sigma 25, 8 x 8, 256 atoms",
         [
             Side("retina", lambda: core.denoise_ksvd(noisy, SIGMA, n_jobs=1), check=to_beat),
+            Side("SPAMS", with_spams),
             Side("fixed DCT (floor)", fixed),
             Side("non-local means", lambda: denoise_nl_means(noisy, 5, 6, h=0.6 * SIGMA, sigma=SIGMA)),
         ],
@@ -184,7 +200,7 @@ def boat():
 
 def image_functions(truth):
     rng = np.random.default_rng(0)
-    noisy, missing = rng.normal(truth, SIGMA), rng.random(truth.shape) < 0.5
+    noisy = rng.normal(truth, SIGMA)
     size = f"{len(truth)} px"
 
     def flat_patches(image, side):
@@ -216,14 +232,16 @@ def image_functions(truth):
         ],
         psnr_above(truth, 28),
     )
-    yield Case(
-        f"Inpainting, {size}, half missing",
-        [
-            Side("retina", lambda: core.inpaint(truth, missing, n_jobs=1)),
-            Side("scikit-image biharmonic", lambda: inpaint_biharmonic(truth, missing)),
-        ],
-        psnr_above(truth, 35),
-    )
+    scratches = (np.indices(truth.shape) % 24 < 3).any(axis=0)
+    for name, missing in [("half missing", rng.random(truth.shape) < 0.5), ("scratched", scratches)]:
+        yield Case(
+            f"Inpainting, {size}, {name}",
+            [
+                Side("retina", partial(core.inpaint, truth, missing)),
+                Side("scikit-image biharmonic", partial(inpaint_biharmonic, truth, missing)),
+            ],
+            psnr_above(truth, 35),
+        )
     yield Case(
         f"PCA saliency, {size}",
         [Side("retina", lambda: core.pca_saliency(truth)), Side("scikit-learn", library_saliency)],

@@ -50,6 +50,14 @@ def check_count(value: Any, name: str, least: int = 1) -> int:
     return int(value)
 
 
+def check_size(value: object, name: str, limit: int, limit_name: str) -> int:
+    """A count that the shape of the data limits."""
+    size = check_count(value, name)
+    if size > limit:
+        raise ValueError(f"{name}={size} must not exceed {limit_name}={limit}.")
+    return size
+
+
 def check_amount(value: Any, name: str) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
         raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")

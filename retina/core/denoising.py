@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from retina.core.checks import check_amount, check_count
+from retina.core.checks import check_amount, check_count, check_size
 from retina.core.fixed import dct_dictionary
 from retina.core.greedy import OMPCoder
 from retina.core.ksvd import KSVD
 from retina.core.patches import Patches, as_channels, as_patch_atoms, patch_pca, split_means
-from retina.core.subspace import check_size
 
 # Anything within this multiple of the expected size of pure noise is taken for noise.
 _NOISE_MARGIN = 1.15

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from retina.core.checks import check_count
-from retina.core.fixed import dct_dictionary
+from retina.core.cosine_fill import fill_with_cosines
 from retina.core.masked import masked_omp
 from retina.core.patches import Patches, as_channels, as_patch_atoms
 
@@ -21,7 +21,8 @@ def inpaint(
 ) -> np.ndarray:
     """Fill in missing values from sparse codes of the known ones around them.
 
-    Holes wider than a patch are filled from the rim inwards.
+    By default the smoothest fill is refined until its patches are sparse in the DCT. Given `atoms`, each
+    patch is coded by `masked_omp`, and holes wider than a patch are filled from the rim inwards.
 
     Parameters
     ----------
@@ -30,13 +31,14 @@ def inpaint(
     missing : bool array-like of shape (height, width), or of the image's shape
         True for the values to fill in.
     atoms : array-like of shape (n_atoms, patch_size * patch_size * n_channels), default=None
-        For patches less their mean colour. By default the DCT.
+        For patches less their mean colour.
     patch_size : int, default=8
         The side of the square patches, in pixels.
     n_nonzero_coefs : int, default=10
-        The most atoms for a patch.
+        The most of the given `atoms` for a patch.
     n_jobs : int or None, default=None
-        Threads. None means every core, unlike in scikit-learn. The result does not depend on it.
+        Threads for given `atoms`. None means every core, unlike in scikit-learn.
+        The result does not depend on it.
 
     Returns
     -------
@@ -56,8 +58,14 @@ def inpaint(
         raise ValueError("missing must be True or False for each pixel.")
     pixels = as_channels(image, np.asarray(missing, dtype=bool))
     patches = Patches(pixels, check_count(patch_size, "patch_size", least=2))
-    atoms = dct_dictionary(patches.shape) if atoms is None else as_patch_atoms(atoms, patches)
     check_count(n_nonzero_coefs, "n_nonzero_coefs")
+    if np.isnan(pixels).all(axis=(0, 1)).any():
+        raise ValueError("Too much is missing: every channel needs a known value.")
+    if atoms is None:
+        return np.where(np.isnan(pixels), fill_with_cosines(pixels, patch_size), pixels).reshape(
+            np.shape(image)
+        )
+    atoms = as_patch_atoms(atoms, patches)
 
     def complete(block: np.ndarray) -> np.ndarray:
         means = np.nanmean(block, axis=(1, 2), keepdims=True)

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from retina.core.checks import as_atoms
+from retina.core.checks import as_atoms, check_size
 from retina.core.coder import unit_rows
 from retina.core.jit import kernel
-from retina.core.subspace import check_size
 
 _BLOCK_ENTRIES = 1 << 19
 

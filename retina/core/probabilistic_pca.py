@@ -1,7 +1,6 @@
 """Probabilistic PCA, fitted by EM so that entries may be missing."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,23 +8,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from retina.core.checks import check_amount, check_count, warn_unconverged
-from retina.core.subspace import check_size, principal_axes
+from retina.core.checks import check_amount, check_count, check_size, warn_unconverged
+from retina.core.latent import em_step, in_blocks, posterior
+from retina.core.subspace import principal_axes
 
 # Noise-free data has unbounded likelihood; this share of the data's variance stands in for zero.
 _NOISE_FLOOR = 1e-10
-# Each incomplete row has its own posterior covariance, so they are taken in blocks that stay in cache.
-_BLOCK_ROWS = 256
-
-
-class _Posterior(NamedTuple):
-    """The latent variables of a block of rows. Complete rows share one mask and one covariance."""
-
-    rows: np.ndarray  # (n,)
-    observed: np.ndarray  # (n or 1, n_features), 0 or 1
-    means: np.ndarray  # (n, n_components)
-    covariances: np.ndarray  # (n or 1, n_components, n_components)
-    log_likelihoods: np.ndarray  # (n,)
 
 
 class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -87,21 +75,23 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         check_size(self.n_components, "n_components", data.shape[1], "n_features")
         check_count(self.max_iter, "max_iter")
         check_amount(self.tol, "tol")
-        missing = np.isnan(data)
-        if missing.all(axis=0).any():
-            empty = np.flatnonzero(missing.all(axis=0)).tolist()
+        centred, blocks = in_blocks(data)
+        counts = len(data) - np.isnan(data).sum(axis=0)
+        if not counts.all():
+            empty = np.flatnonzero(counts == 0).tolist()
             raise ValueError(f"Columns {empty} are NaN in every row, so they cannot be modelled. Drop them.")
 
-        origin = np.nanmean(data, axis=0)
-        data = data - origin
-        floor = _NOISE_FLOOR * (np.nanmean(data**2) or 1.0)
-        loadings, noise = _closed_form(_zero_filled(data), self.n_components, floor)
+        origin = centred.sum(axis=0) / counts
+        for block in blocks:
+            block.values[:] -= origin * block.observed
+        floor = _NOISE_FLOOR * (np.vdot(centred, centred) / counts.sum() or 1.0)
+        loadings, noise = _closed_form(centred, self.n_components, floor)
         mean = np.zeros_like(origin)
         history: list[float] = []
         for _ in range(self.max_iter):
-            likelihood, loadings, mean, noise = _em_step(data, loadings, mean, max(noise, floor))
+            likelihood, loadings, mean, noise = em_step(blocks, loadings, mean, max(noise, floor))
             history.append(likelihood)
-            if len(history) > 1 and history[-1] - history[-2] <= self.tol * (~missing).sum() / len(data):
+            if len(history) > 1 and history[-1] - history[-2] <= self.tol * counts.sum() / len(data):
                 break
         else:
             warn_unconverged(f"EM did not converge in {self.max_iter} iterations. Raise max_iter.")
@@ -157,8 +147,9 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         check_is_fitted(self)
         data = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
         latent, likelihoods = np.empty((len(data), len(self.loadings_))), np.empty(len(data))
-        for block in _posteriors(data, self.loadings_, self.mean_, self.noise_variance_):
-            latent[block.rows], likelihoods[block.rows] = block.means, block.log_likelihoods
+        for block in in_blocks(data)[1]:
+            found = posterior(block, self.loadings_, self.mean_, self.noise_variance_)
+            latent[block.rows], likelihoods[block.rows] = found.means.T, found.log_likelihoods
         return data, latent, likelihoods
 
     def __sklearn_tags__(self) -> Tags:
@@ -167,76 +158,9 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return tags
 
 
-def _zero_filled(X: np.ndarray) -> np.ndarray:
-    """NaN replaced by 0. Having no branch to mispredict, this is several times faster than np.where."""
-    return np.fmax(X, 0) + np.fmin(X, 0)
-
-
 def _closed_form(centred: np.ndarray, n_components: int, floor: float) -> tuple[np.ndarray, float]:
     """The maximum-likelihood loadings and noise variance of complete data."""
     variances, axes = principal_axes(centred, n_components)
     left_over = np.vdot(centred, centred) / len(centred) - variances.sum()
     noise = left_over / max(centred.shape[1] - n_components, 1)
     return np.sqrt(np.maximum(variances - noise, floor))[:, None] * axes, noise
-
-
-def _posteriors(X: np.ndarray, loadings: np.ndarray, mean: np.ndarray, noise: float) -> Iterator[_Posterior]:
-    k, n_features = loadings.shape
-    missing = np.isnan(X)
-    has_gap = missing.any(axis=1)
-
-    def posterior(rows: np.ndarray, observed: np.ndarray, grams: np.ndarray) -> _Posterior:
-        precisions = grams / noise + np.eye(k)
-        covariances = np.linalg.inv(precisions)
-        centred = _zero_filled(X[rows] - mean)
-        pull = centred @ loadings.T / noise
-        means = pull @ covariances[0] if len(grams) == 1 else (covariances @ pull[:, :, None])[:, :, 0]
-        residual = centred - means @ loadings * observed
-        distance = np.vecdot(residual, residual) / noise + np.vecdot(means, means)
-        volume = observed.sum(axis=1) * np.log(2 * np.pi * noise) + np.linalg.slogdet(precisions)[1]
-        return _Posterior(rows, observed, means, covariances, -(distance + volume) / 2)
-
-    if not has_gap.all():
-        yield posterior(np.flatnonzero(~has_gap), np.ones((1, n_features)), (loadings @ loadings.T)[None])
-    if has_gap.any():
-        outer_products = (loadings[:, None] * loadings).reshape(k * k, n_features)
-        incomplete = np.flatnonzero(has_gap)
-        for rows in np.split(incomplete, range(_BLOCK_ROWS, len(incomplete), _BLOCK_ROWS)):
-            observed = 1.0 - missing[rows]
-            yield posterior(rows, observed, (observed @ outer_products.T).reshape(-1, k, k))
-
-
-def _em_step(
-    X: np.ndarray, loadings: np.ndarray, mean: np.ndarray, noise: float
-) -> tuple[float, np.ndarray, np.ndarray, float]:
-    """The mean log-likelihood of the given parameters, then better loadings, mean and noise variance."""
-    k = len(loadings)
-    # Each feature is regressed on (z, 1) over the rows that have it. `moments` stays one matrix for
-    # all features unless some row is incomplete.
-    moments, all_moments = np.zeros((1, (k + 1) ** 2)), np.zeros((k + 1, k + 1))
-    targets = np.zeros((X.shape[1], k + 1))
-    likelihood = energy = 0.0
-    for block in _posteriors(X, loadings, mean, noise):
-        latent = np.column_stack([block.means, np.ones(len(block.rows))])
-        if block.observed.all():
-            second = (latent.T @ latent)[None]
-            second[:, :k, :k] += len(latent) * block.covariances
-            moments = moments + second.ravel()
-        else:
-            second = latent[:, :, None] * latent[:, None]
-            second[:, :k, :k] += block.covariances
-            moments = moments + block.observed.T @ second.reshape(len(latent), -1)
-        values = _zero_filled(X[block.rows])
-        all_moments += second.sum(axis=0)
-        targets += values.T @ latent
-        energy += np.vdot(values, values)
-        likelihood += block.log_likelihoods.sum()
-
-    weights = (np.linalg.inv(moments.reshape(-1, k + 1, k + 1)) @ targets[:, :, None])[:, :, 0]
-    noise = (energy - np.vdot(weights, targets)) / np.count_nonzero(~np.isnan(X))
-
-    # Parameter expansion (Liu, Rubin and Wu, 1998): fold the posteriors' own mean and covariance into
-    # the model. Without it EM needs thousands of iterations when the noise is low.
-    centre = all_moments[k, :k] / len(X)
-    spread = np.linalg.cholesky(all_moments[:k, :k] / len(X) - np.outer(centre, centre))
-    return likelihood / len(X), (weights[:, :k] @ spread).T, weights[:, k] + weights[:, :k] @ centre, noise

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from retina.core.checks import check_amount, check_count, warn_unconverged
+from retina.core.checks import check_amount, check_count, check_size, warn_unconverged
 from retina.core.shrinkage import shrink_singular_values
-from retina.core.subspace import check_size, principal_axes
+from retina.core.subspace import principal_axes
 
 # Whatever lies this many spreads from the centre starts in S.
 _GROSS = 10

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from retina.core.checks import check_size
 from retina.core.patches import Patches, as_channels, patch_pca
-from retina.core.subspace import check_size
 
 
 def pca_saliency(image: ArrayLike, *, patch_size: int = 9, n_components: int | None = None) -> np.ndarray:

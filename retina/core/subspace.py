@@ -2,16 +2,6 @@
 
 import numpy as np
 
-from retina.core.checks import check_count
-
-
-def check_size(value: object, name: str, limit: int, limit_name: str) -> int:
-    """A count that the shape of the data limits."""
-    size = check_count(value, name)
-    if size > limit:
-        raise ValueError(f"{name}={size} must not exceed {limit_name}={limit}.")
-    return size
-
 
 def principal_axes(X: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading eigenvalues (n_axes,) and eigenvectors (n_axes, n_features) of X.T @ X / n_samples.

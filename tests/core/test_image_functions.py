@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.ndimage import distance_transform_edt
 from skimage import data
+from skimage.restoration import inpaint_biharmonic
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.image import extract_patches_2d, reconstruct_from_patches_2d
 from sklearn.linear_model import orthogonal_mp
@@ -14,6 +14,7 @@ from retina.core.denoising import denoise_ksvd, denoise_pca, denoise_sparse, den
 from retina.core.fixed import dct_dictionary
 from retina.core.inpainting import inpaint
 from retina.core.saliency import pca_saliency
+from retina.core.smooth_fill import fill_smoothly
 
 GREY, COLOUR = data.camera()[100:164, 200:270], data.astronaut()[80:128, 170:220]
 DENOISERS = {
@@ -104,15 +105,34 @@ def test_bad_input_is_named(denoise, image, sigma, cause):
 
 
 @pytest.mark.parametrize("image", [GREY, COLOUR], ids=["grey", "colour"])
-def test_inpainting_beats_the_nearest_pixel_and_reads_no_missing_value(image):
+@pytest.mark.parametrize("damage", ["scattered", "scratched"])
+def test_inpainting_beats_the_smoothest_fill_and_reads_no_missing_value(image, damage):
     missing = np.random.default_rng(0).random(image.shape[:2]) < 0.5
+    if damage == "scratched":
+        missing = (np.indices(image.shape[:2]) % 16 > 13).any(axis=0)
     damaged = image.astype(float)
     damaged[missing] = np.nan
     result = inpaint(damaged, missing)
-    nearest = image[tuple(distance_transform_edt(missing, return_distances=False, return_indices=True))]
-    assert gain(nearest.astype(float), result, image) > 2
+    smoothest = inpaint_biharmonic(image.astype(float), missing, channel_axis=2 if image.ndim == 3 else None)
+    assert gain(smoothest, result, image) > 0
     assert_array_equal(result[~missing], image[~missing])
     assert_array_equal(result, inpaint(image, missing))
+    assert_allclose(inpaint(image * 2.0**-200, missing) * 2.0**200, result)
+
+
+def test_the_smooth_fill_continues_a_bowl_through_a_wide_hole():
+    bowl = np.square(np.indices((90, 101)) / 50 - 1).sum(axis=0).astype(np.float32)
+    holed = bowl.copy()
+    holed[25:65, 30:70] = np.nan
+    assert_allclose(fill_smoothly(holed), bowl, atol=0.03)
+
+
+@given(st.integers(2, 9), st.integers(0, 12), st.integers(0, 12), st.integers(1, 4), st.floats(0, 1))
+def test_inpainting_keeps_a_flat_colour_whatever_the_sizes(size, taller, wider, n_channels, share):
+    image = np.broadcast_to(np.arange(n_channels) + 7.0, (size + taller, size + wider, n_channels))
+    missing = np.random.default_rng(0).random(image.shape) < share
+    missing[-1, 0] = False
+    assert_allclose(inpaint(image, missing, patch_size=size), image, atol=1e-3)
 
 
 def test_inpainting_continues_a_pattern_through_a_hole_wider_than_a_patch():

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 
-from retina.core import probabilistic_pca
+from retina.core import latent
 from retina.core.probabilistic_pca import ProbabilisticPCA
 
 
@@ -61,8 +61,16 @@ def test_noise_free_matrix_is_completed(shape):
 def test_blocks_do_not_change_the_fit(monkeypatch):
     X, _ = planted(50, 6, 2, noise=0.3, missing=0.2)
     whole = ProbabilisticPCA(2).fit_transform(X)
-    monkeypatch.setattr(probabilistic_pca, "_BLOCK_ROWS", 4)
+    monkeypatch.setattr(latent, "_BLOCK_ROWS", 4)
     assert_allclose(ProbabilisticPCA(2).fit_transform(X), whole, atol=1e-9)
+
+
+def test_a_single_incomplete_row_is_scored_on_what_it_has():
+    X, _ = planted(40, 6, 2, noise=0.3, missing=0)
+    X[7, :2] = np.nan
+    model = ProbabilisticPCA(2).fit(X)
+    expected = log_likelihood(X, model.loadings_, model.mean_, model.noise_variance_)
+    assert model.score_samples(X).sum() == pytest.approx(expected)
 
 
 def test_empty_row_gets_the_mean_and_empty_column_is_named():

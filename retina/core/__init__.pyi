@@ -1,25 +1,25 @@
-from .assignment import AssignmentCoder, hard_assign, soft_assign
-from .autoencoder import Autoencoder
-from .class_dictionaries import FDDL, ClassDictionaries
-from .classifiers import DKSVD, SRC
-from .denoising import denoise_ksvd, denoise_pca, denoise_sparse, denoise_svd
-from .fixed import dct_dictionary, haar_dictionary
-from .greedy import OMPCoder, omp
-from .homotopy import LassoCoder, lasso
-from .inpainting import inpaint
-from .kmeans import KMeans
-from .ksvd import KSVD, MOD
-from .masked import masked_omp
-from .matching import MatchingPursuitCoder, matching_pursuit
-from .minibatch import MiniBatchKSVD
-from .multilinear_pca import MultilinearPCA
+from .classifiers.class_dictionaries import FDDL, ClassDictionaries
+from .classifiers.estimators import DKSVD, SRC
+from .classifiers.scoring import class_scores
+from .coders.assignment import AssignmentCoder, hard_assign, soft_assign
+from .coders.greedy import OMPCoder, omp
+from .coders.homotopy import LassoCoder, lasso
+from .coders.masked import masked_omp
+from .coders.matching import MatchingPursuitCoder, matching_pursuit
+from .decompositions.autoencoder import Autoencoder
+from .decompositions.multilinear_pca import MultilinearPCA
+from .decompositions.probabilistic_pca import ProbabilisticPCA
+from .decompositions.robust_pca import RobustPCA
+from .decompositions.unmixing import RobustUnmixing
+from .dictionaries.fixed import dct_dictionary, haar_dictionary
+from .dictionaries.kmeans import KMeans
+from .dictionaries.ksvd import KSVD, MOD
+from .dictionaries.minibatch import MiniBatchKSVD
+from .images.denoising import denoise_ksvd, denoise_pca, denoise_sparse, denoise_svd
+from .images.inpainting import inpaint
+from .images.saliency import pca_saliency
 from .pooling import pool
-from .probabilistic_pca import ProbabilisticPCA
-from .robust_pca import RobustPCA
-from .saliency import pca_saliency
-from .scoring import class_scores
 from .supervised import SupervisedDictionary
-from .unmixing import RobustUnmixing
 
 __all__ = [
     "DKSVD",

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from retina.core.checks import as_atoms, check_size
-from retina.core.coder import unit_rows
+from retina.core.coders.coder import unit_rows
 from retina.core.jit import kernel
 
 _BLOCK_ENTRIES = 1 << 19

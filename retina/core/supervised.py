@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from retina.core.adam import Adam
 from retina.core.bags import Bag, BagClassifier, Batch, Layer, parts_of
 from retina.core.checks import as_matrix, check_amount, check_count, check_finite
-from retina.core.ksvd import KSVD
-from retina.core.learner import one_blas_thread
+from retina.core.dictionaries.ksvd import KSVD
+from retina.core.dictionaries.learner import one_blas_thread
 
 _START_BAGS = 200
 _START_ROWS = 8000

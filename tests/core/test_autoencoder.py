@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from sklearn.decomposition import PCA
 
-from retina.core.autoencoder import Autoencoder
-from retina.core.autoencoder_layers import ACTIVATIONS, encode
-from retina.core.autoencoder_loss import SMOOTHING, LayerLoss
+from retina.core.decompositions.autoencoder import Autoencoder
+from retina.core.decompositions.autoencoder_layers import ACTIVATIONS, encode
+from retina.core.decompositions.autoencoder_loss import SMOOTHING, LayerLoss
 
 PENALTIES = ["sparsity", "contraction", "class_sparsity"]
 

@@ -10,7 +10,7 @@ from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
 from retina.core import AssignmentCoder, KMeans, hard_assign, pool, soft_assign
-from retina.core.shortlist import UNSETTLED
+from retina.core.coders.shortlist import UNSETTLED
 
 
 @given(st.integers(1, 20), st.integers(1, 150), st.sampled_from([(np.float64, 1e6), (np.float32, 100)]))

@@ -7,11 +7,11 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
 
-from retina.core.autoencoder import Autoencoder
-from retina.core.multilinear_pca import MultilinearPCA
-from retina.core.probabilistic_pca import ProbabilisticPCA
-from retina.core.robust_pca import RobustPCA
-from retina.core.unmixing import RobustUnmixing
+from retina.core.decompositions.autoencoder import Autoencoder
+from retina.core.decompositions.multilinear_pca import MultilinearPCA
+from retina.core.decompositions.probabilistic_pca import ProbabilisticPCA
+from retina.core.decompositions.robust_pca import RobustPCA
+from retina.core.decompositions.unmixing import RobustUnmixing
 
 X = np.random.default_rng(0).normal(size=(30, 6))
 

@@ -10,11 +10,11 @@ from sklearn.feature_extraction.image import extract_patches_2d, reconstruct_fro
 from sklearn.linear_model import orthogonal_mp
 
 from retina.core import patches
-from retina.core.denoising import denoise_ksvd, denoise_pca, denoise_sparse, denoise_svd
-from retina.core.fixed import dct_dictionary
-from retina.core.inpainting import inpaint
-from retina.core.saliency import pca_saliency
-from retina.core.smooth_fill import fill_smoothly
+from retina.core.dictionaries.fixed import dct_dictionary
+from retina.core.images.denoising import denoise_ksvd, denoise_pca, denoise_sparse, denoise_svd
+from retina.core.images.inpainting import inpaint
+from retina.core.images.saliency import pca_saliency
+from retina.core.images.smooth_fill import fill_smoothly
 
 GREY, COLOUR = data.camera()[100:164, 200:270], data.astronaut()[80:128, 170:220]
 DENOISERS = {

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
-from retina.core.multilinear_pca import MultilinearPCA
+from retina.core.decompositions.multilinear_pca import MultilinearPCA
 
 
 def tensors(shape, n_samples=30):

@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 
-from retina.core import latent
-from retina.core.probabilistic_pca import ProbabilisticPCA
+from retina.core.decompositions import latent
+from retina.core.decompositions.probabilistic_pca import ProbabilisticPCA
 
 
 def planted(n_samples, n_features, rank, noise, missing, seed=0):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA
 
-from retina.core.robust_pca import RobustPCA
+from retina.core.decompositions.robust_pca import RobustPCA
 from retina.core.shrinkage import shrink_singular_values
 
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import cosine_similarity
 
-from retina.core.unmixing import RobustUnmixing
+from retina.core.decompositions.unmixing import RobustUnmixing
 
 
 def planted(seed=0):

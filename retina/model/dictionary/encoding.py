@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from retina import core
-from retina.core.autoencoder_layers import encode
-from retina.core.coder import unit_rows
+from retina.core.coders.coder import unit_rows
+from retina.core.decompositions.autoencoder_layers import encode
 from retina.core.pooling import pool
 from retina.core.products import pack, products
 from retina.features.describe import describe, sample

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import decomposition
 
 from retina import core
-from retina.core.subspace import root_mean_square_norm
+from retina.core.decompositions.subspace import root_mean_square_norm
 from retina.errors import RetinaError
 from retina.features.settings import AnySettings, PatchSettings
 from retina.model.dictionary.settings import VocabularySettings

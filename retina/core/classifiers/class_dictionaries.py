@@ -6,10 +6,10 @@ import numpy as np
 from scipy import linalg
 
 from retina.core.checks import check_amount, check_count
-from retina.core.classifiers import DictionaryClassifier, check_penalty, class_atoms
-from retina.core.homotopy import LassoCoder
-from retina.core.learner import Progress
-from retina.core.updates import descend_atoms
+from retina.core.classifiers.estimators import DictionaryClassifier, check_penalty, class_atoms
+from retina.core.coders.homotopy import LassoCoder
+from retina.core.dictionaries.learner import Progress
+from retina.core.dictionaries.updates import descend_atoms
 
 _CODING_STEPS = 30
 

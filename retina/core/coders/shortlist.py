@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from retina.core.coder import BLOCK
+from retina.core.coders.coder import BLOCK
 from retina.core.jit import kernel
 from retina.core.products import dot, keep_larger, multiply, pack, product_rows, winner
 from retina.core.simd import WIDE_BYTES, full, lanes, load, store, wide

@@ -9,8 +9,8 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from retina.core.checks import check_amount, check_count, check_size, warn_unconverged
-from retina.core.latent import em_step, in_blocks, posterior
-from retina.core.subspace import principal_axes
+from retina.core.decompositions.latent import em_step, in_blocks, posterior
+from retina.core.decompositions.subspace import principal_axes
 
 # Noise-free data has unbounded likelihood; this share of the data's variance stands in for zero.
 _NOISE_FLOOR = 1e-10

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from retina.core import updates
 from retina.core.checks import check_count
-from retina.core.coder import unit_rows
-from retina.core.greedy import OMPCoder
-from retina.core.learner import FLOATS, AtomLearner, initial_atoms, moderate
+from retina.core.coders.coder import unit_rows
+from retina.core.coders.greedy import OMPCoder
+from retina.core.dictionaries import updates
+from retina.core.dictionaries.learner import FLOATS, AtomLearner, initial_atoms, moderate
 
 _SIGNALS_PER_ATOM, _LEAST_BATCH = 4, 256
 _FINAL_MEMORY = 0.9

@@ -5,7 +5,7 @@ from scipy import linalg
 from scipy.sparse import csr_array
 
 from retina.core.checks import read_only
-from retina.core.coder import unit_rows
+from retina.core.coders.coder import unit_rows
 from retina.core.jit import kernel
 from retina.core.products import add_scaled, dot, gram_matrix, pack
 from retina.core.simd import full, lanes, load, narrow, prefetch, store, wide

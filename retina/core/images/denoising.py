@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from retina.core.checks import check_amount, check_count, check_size
-from retina.core.fixed import dct_dictionary
-from retina.core.greedy import OMPCoder
-from retina.core.ksvd import KSVD
+from retina.core.coders.greedy import OMPCoder
+from retina.core.dictionaries.fixed import dct_dictionary
+from retina.core.dictionaries.ksvd import KSVD
 from retina.core.patches import Patches, as_channels, as_patch_atoms, patch_pca, split_means
 
 # Anything within this multiple of the expected size of pure noise is taken for noise.

@@ -12,11 +12,11 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from retina.core.autoencoder_layers import ACTIVATIONS, encode
-from retina.core.autoencoder_loss import LayerLoss
 from retina.core.checks import check_amount, check_count, warn_unconverged
-from retina.core.learner import FLOATS
-from retina.core.subspace import principal_axes, root_mean_square_norm
+from retina.core.decompositions.autoencoder_layers import ACTIVATIONS, encode
+from retina.core.decompositions.autoencoder_loss import LayerLoss
+from retina.core.decompositions.subspace import principal_axes, root_mean_square_norm
+from retina.core.dictionaries.learner import FLOATS
 
 # L-BFGS needs a fixed objective, so noise is drawn once, on enough copies that it cannot be memorised.
 _NOISY_ROWS_PER_FEATURE = 50

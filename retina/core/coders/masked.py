@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from retina.core.checks import check_finite, read_only
-from retina.core.coder import Slots, assemble, compact, inverse_norms, matching_precision
-from retina.core.greedy import DEPENDENT, NOISE, excess_energies, stopping_rule
+from retina.core.coders.coder import Slots, assemble, compact, inverse_norms, matching_precision
+from retina.core.coders.greedy import DEPENDENT, NOISE, excess_energies, stopping_rule
 from retina.core.jit import kernel
 from retina.core.products import add_scaled, dot, keep_larger, pack, products, winner
 from retina.core.simd import absolute, lanes, load, wide

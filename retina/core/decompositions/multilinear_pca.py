@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from retina.core.checks import check_amount, check_count, check_size, warn_unconverged
-from retina.core.subspace import principal_axes
+from retina.core.decompositions.subspace import principal_axes
 
 
 class MultilinearPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from retina.core.checks import warn_unconverged
-from retina.core.coder import BLOCK, GramCoder, Slots, matching_precision, reject
-from retina.core.greedy import NOISE, excess_energies, stopping_rule
+from retina.core.coders.coder import BLOCK, GramCoder, Slots, matching_precision, reject
+from retina.core.coders.greedy import NOISE, excess_energies, stopping_rule
 from retina.core.jit import kernel
 from retina.core.products import keep_larger, multiply, product_rows, winner
 from retina.core.simd import absolute, full, lanes, load, store, wide

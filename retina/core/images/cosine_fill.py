@@ -6,9 +6,9 @@ denoising", 2006. Each round shrinks the weak cosines of half-overlapping patche
 
 import numpy as np
 
-from retina.core.fixed import dct_dictionary
+from retina.core.dictionaries.fixed import dct_dictionary
+from retina.core.images.smooth_fill import fill_smoothly
 from retina.core.jit import kernel
-from retina.core.smooth_fill import fill_smoothly
 
 # For each round: the size at which a cosine of middle frequency is halved, over its patch's typical cosine.
 _THRESHOLDS = np.geomspace(0.3, 0.05, 12)

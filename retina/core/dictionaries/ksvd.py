@@ -8,11 +8,18 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from retina.core import updates
 from retina.core.checks import as_atoms, check_amount
-from retina.core.coder import unit_rows
-from retina.core.greedy import OMPCoder
-from retina.core.learner import FLOATS, AtomLearner, Progress, initial_atoms, moderate, one_blas_thread
+from retina.core.coders.coder import unit_rows
+from retina.core.coders.greedy import OMPCoder
+from retina.core.dictionaries import updates
+from retina.core.dictionaries.learner import (
+    FLOATS,
+    AtomLearner,
+    Progress,
+    initial_atoms,
+    moderate,
+    one_blas_thread,
+)
 from retina.core.simd import aligned_zeros
 from retina.core.threads import thread_count
 

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from retina.core.checks import check_amount, check_count, read_only
-from retina.core.coder import BLOCK, Coder, Slots, matching_precision, reject
+from retina.core.coders.coder import BLOCK, Coder, Slots, matching_precision, reject
+from retina.core.coders.shortlist import UNSETTLED, Shortlist
 from retina.core.jit import kernel
 from retina.core.products import keep_larger, multiply, pack, product_rows, winner
-from retina.core.shortlist import UNSETTLED, Shortlist
 from retina.core.simd import full, lanes, load, wide
 
 # A shortlist takes as long to make as it saves on about this many signals.

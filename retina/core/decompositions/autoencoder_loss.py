@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retina.core.autoencoder_layers import Activation
+from retina.core.decompositions.autoencoder_layers import Activation
 
 # The l1 and l2,1 norms are rounded off within this distance of zero, so that L-BFGS applies.
 SMOOTHING = 1e-2

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
 from retina.core.checks import check_amount, check_count, warn_unconverged
-from retina.core.coder import Coder, inverse_norms, unit_rows
+from retina.core.coders.coder import Coder, inverse_norms, unit_rows
 
 FLOATS = [np.float64, np.float32]
 

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from retina.core.assignment import AssignmentCoder
 from retina.core.checks import check_count, read_only
+from retina.core.coders.assignment import AssignmentCoder
+from retina.core.dictionaries.learner import FLOATS, AtomLearner, Progress, moderate
 from retina.core.jit import kernel
-from retina.core.learner import FLOATS, AtomLearner, Progress, moderate
 
 _SEEDING_ROUNDS = 32
 _SEEDING_SAMPLES_PER_WORD = 10

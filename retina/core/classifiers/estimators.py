@@ -10,11 +10,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from retina.core.checks import check_amount, check_count
-from retina.core.coder import check_atom_count, inverse_norms, unit_rows
-from retina.core.greedy import stopping_rule
-from retina.core.ksvd import KSVD
-from retina.core.learner import FLOATS, initial_atoms, one_blas_thread
-from retina.core.scoring import class_scores
+from retina.core.classifiers.scoring import class_scores
+from retina.core.coders.coder import check_atom_count, inverse_norms, unit_rows
+from retina.core.coders.greedy import stopping_rule
+from retina.core.dictionaries.ksvd import KSVD
+from retina.core.dictionaries.learner import FLOATS, initial_atoms, one_blas_thread
 
 
 class DictionaryClassifier(ClassifierMixin, BaseEstimator):

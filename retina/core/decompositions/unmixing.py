@@ -10,11 +10,11 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from retina.core.checks import check_amount, check_count, warn_unconverged
-from retina.core.coder import unit_rows
-from retina.core.homotopy import LassoCoder
-from retina.core.kmeans import KMeans
-from retina.core.learner import initial_atoms
-from retina.core.updates import descend_atoms
+from retina.core.coders.coder import unit_rows
+from retina.core.coders.homotopy import LassoCoder
+from retina.core.dictionaries.kmeans import KMeans
+from retina.core.dictionaries.learner import initial_atoms
+from retina.core.dictionaries.updates import descend_atoms
 
 # Sweeps over the endmembers cost little beside one coding pass, and save several.
 _SWEEPS = 3

@@ -5,8 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from retina.core.checks import check_count
-from retina.core.cosine_fill import fill_with_cosines
-from retina.core.masked import masked_omp
+from retina.core.coders.masked import masked_omp
+from retina.core.images.cosine_fill import fill_with_cosines
 from retina.core.patches import Patches, as_channels, as_patch_atoms
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from retina.core.checks import check_amount, check_count
-from retina.core.coder import BLOCK, GramCoder, Slots, matching_precision, reject
+from retina.core.coders.coder import BLOCK, GramCoder, Slots, matching_precision, reject
 from retina.core.jit import kernel
 from retina.core.products import keep_larger, multiply, product_rows, winner
 from retina.core.simd import (

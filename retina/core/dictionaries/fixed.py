@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from retina.core.checks import check_count
-from retina.core.coder import unit_rows
+from retina.core.coders.coder import unit_rows
 
 
 def dct_dictionary(patch_shape: int | Sequence[int], n_atoms: int | None = None) -> np.ndarray:

@@ -9,8 +9,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from retina.core.checks import check_amount, check_count, check_size, warn_unconverged
+from retina.core.decompositions.subspace import principal_axes
 from retina.core.shrinkage import shrink_singular_values
-from retina.core.subspace import principal_axes
 
 # Whatever lies this many spreads from the centre starts in S.
 _GROSS = 10

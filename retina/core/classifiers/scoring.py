@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from retina.core.checks import as_atoms, as_signals, check_finite, read_only
-from retina.core.coder import Coder, unit_rows
-from retina.core.greedy import OMPCoder
-from retina.core.homotopy import LassoCoder
+from retina.core.coders.coder import Coder, unit_rows
+from retina.core.coders.greedy import OMPCoder
+from retina.core.coders.homotopy import LassoCoder
 from retina.core.jit import kernel
 from retina.core.products import add_scaled, dot
 

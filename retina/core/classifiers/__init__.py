@@ -1,0 +1,1 @@
+"""Classifying signals by their sparse codes."""

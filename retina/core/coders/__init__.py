@@ -1,0 +1,1 @@
+"""Signals to sparse codes, on given atoms."""

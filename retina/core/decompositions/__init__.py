@@ -1,0 +1,1 @@
+"""Subspaces, factorisations and autoencoders."""

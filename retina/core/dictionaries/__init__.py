@@ -1,0 +1,1 @@
+"""Atoms, learnt from signals or fixed."""

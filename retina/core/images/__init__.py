@@ -1,0 +1,1 @@
+"""Functions on whole images, patch by patch."""

@@ -107,7 +107,9 @@ def _excess(signature: Signature) -> NDArray[np.float32]:
 
 
 def _unit_length(rows: np.ndarray) -> np.ndarray:
-    centred = rows - rows.mean(axis=1, keepdims=True)
+    """Centred ring by ring, or any two narrow fields would be alike in their blank outer rings."""
+    rings = rows.reshape(len(rows), _RINGS, -1)
+    centred = (rings - rings.mean(axis=2, keepdims=True)).reshape(rows.shape)
     return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-6)
 
 

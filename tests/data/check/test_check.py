@@ -8,7 +8,7 @@ from scipy.stats.contingency import association
 from typer.testing import CliRunner
 
 from retina.cli.app import app
-from retina.data.check.copies import SAME_PHOTOGRAPH, similarity, vessel_signature
+from retina.data.check.copies import SAME_PHOTOGRAPH, have_prints, similarity, vessel_print, vessel_signature
 from retina.data.check.findings import class_tie
 from retina.data.check.fingerprints import Fingerprint, copy_groups, fingerprint
 from retina.data.manifest import read_manifest
@@ -159,3 +159,10 @@ def test_two_manifests_are_checked_for_what_they_share(samples, tmp_path):
     printed = CliRunner().invoke(app, ["check", *map(str, sorted(tmp_path.glob("*/labels.csv"))), "--jobs=1"])
     assert "manifest: 1\n  near: north/labels: copy.jpg (normal), south/labels: copy.jpg" in printed.stdout
     assert "p1: north/labels, south/labels" in printed.stdout and str(tmp_path) not in printed.stdout
+
+
+def test_a_narrow_field_has_its_own_print_and_not_that_of_another(fingerprints):
+    narrow = np.array([each.signature for each in fingerprints[:6]])
+    narrow[:, -8:] = 0  # the outer rings lie beyond the picture
+    prints = np.array([vessel_print(signature) for signature in narrow[:2]])
+    assert list(have_prints(narrow, prints)) == [True, True, False, False, False, False]

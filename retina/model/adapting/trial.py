@@ -17,9 +17,12 @@ from retina.model.adapting.fitting import fit_correction, limits_to_keep, surpri
 from retina.model.classes import normal_class
 from retina.model.held_out import HeldOut
 
-FEWEST_TO_STAND_ALONE = 30  # patients of a class, to do without the starting model's record of it
+# Patients of a class, to do without the starting model's record of it. A referral threshold set on 30
+# sometimes missed a sixth of the lesions.
+FEWEST_TO_STAND_ALONE = 50
 _FOLDS = 5
-_LEAST_GAIN = 0.02  # in balanced accuracy
+# In balanced accuracy: over the classes that were taught, and over all. Smaller ones were often losses.
+_LEAST_GAIN, _LEAST_GAIN_IN_ALL = 0.04, 0.02
 _LEAST_SKILL = 0.3  # of the way from chance to perfect
 # How much likelier the held-out grades must become, as a logarithm. Little more is needed where the scores
 # alone show that the camera is not like the model's own.
@@ -93,7 +96,7 @@ def try_adapting(
 
     if 1 - shares @ is_wrong < chance + _LEAST_SKILL * (1 - chance):
         outcome = Outcome.UNRELATED
-    elif gain_in_all < _LEAST_GAIN:
+    elif gain < _LEAST_GAIN or gain_in_all < _LEAST_GAIN_IN_ALL:
         outcome = Outcome.NO_GAIN
     elif support < (_LEAST_SUPPORT_IF_SHIFTED if is_shifted else _LEAST_SUPPORT):
         outcome = Outcome.COULD_BE_CHANCE

@@ -72,10 +72,16 @@ def _paired(graded: Graded, trial: Trial) -> str:
     was_right = graded.probabilities.argmax(axis=1) == graded.labels
     is_right = trial.probabilities.argmax(axis=1) == graded.labels
     gain, reach = 100 * (trial.after - trial.before), 100 * Z_95 * trial.error
-    return (
+    result = (
         "Each patient was tested with a model adapted to the others. That put right "
         f"{counted(int(np.sum(is_right & ~was_right)), 'photograph')}, and made "
         f"{np.sum(was_right & ~is_right):,} wrong. Balanced accuracy, the average share right in a class, "
         f"went from {trial.before:.0%} to {trial.after:.0%}: {round(gain):+d} points (95% interval "
         f"{round(gain - reach):+d} to {round(gain + reach):+d})."
     )
+    if trial.outcome is Outcome.ADAPTED and round(gain - reach) <= 0:
+        result += (
+            " So few labels leave the size of the gain unsure, but the probabilities improved by more than "
+            "chance would explain."
+        )
+    return result

@@ -113,10 +113,10 @@ def test_atoms_are_weighed_afresh_only_on_ample_grades_and_cannot_learn_a_patien
     def of_class(graded):
         return np.eye(3)[graded.labels]
 
-    plain = trial_of((30, 30, 30), lambda graded: None)
-    assert trial_of((30, 29, 30), of_class).correction.weights is None
-    assert trial_of((30, 30, 30), of_class).after > plain.after + 0.02
-    of_patient = trial_of((30, 30, 30), lambda graded: np.eye(90)[graded.patients])
+    plain = trial_of((50, 50, 50), lambda graded: None)
+    assert trial_of((50, 49, 50), of_class).correction.weights is None
+    assert trial_of((50, 50, 50), of_class).after > plain.after + 0.02
+    of_patient = trial_of((50, 50, 50), lambda graded: np.eye(150)[graded.patients])
     assert of_patient.probabilities == pytest.approx(plain.probabilities, abs=0.01)
 
 

@@ -17,6 +17,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # The boxed help cuts long examples short, and shows users Python types.
 )
 
 
@@ -36,7 +37,8 @@ def _group(
 
 
 for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name)(importlib.import_module(f"{commands.__name__}.{_module.name}").command)
+    _command = importlib.import_module(f"{commands.__name__}.{_module.name}").command
+    app.command(_module.name, short_help=_command.__doc__.splitlines()[0])(_command)
 
 
 def main() -> None:

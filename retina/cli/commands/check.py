@@ -10,7 +10,7 @@ from retina.errors import RetinaError
 def command(
     manifests: Annotated[
         list[Path],
-        typer.Argument(metavar="MANIFEST...", help="CSV, TSV or XLSX. Several are checked as one."),
+        typer.Argument(metavar="MANIFEST", help="CSV, TSV or XLSX. Several are checked as one."),
     ],
     data: options.Data = None,
     column: options.Column = None,

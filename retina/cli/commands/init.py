@@ -18,7 +18,7 @@ _SUPERVISED_ARM = '# [arms.supervised]\n# method = "supervised"'
 def command(
     manifest: Annotated[
         Path | None,
-        typer.Argument(metavar="[MANIFEST]", help="Your list of images and labels, to name in the config."),
+        typer.Argument(metavar="MANIFEST", help="Your list of images and labels, to name in the config."),
     ] = None,
     out: Annotated[Path, typer.Option("--out", metavar="CONFIG", help="The file to write.")] = Path(
         "study.toml"

@@ -14,7 +14,7 @@ def command(
     out: options.Out,
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Photographs, or folders to search.", readable=False),
+        typer.Argument(metavar="PATH", help="Photographs, or folders to search.", readable=False),
     ] = None,
     sheet: Annotated[
         Path | None,

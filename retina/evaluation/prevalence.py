@@ -33,7 +33,7 @@ _GRADE_MORE = (
 def estimate_prevalence(
     images: pd.DataFrame, classes: Sequence[str], held_out: HeldOut | None, by: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """A row for each visit, group of people and lesion; docs/patients.md explains the `COLUMNS`.
+    """A row for each visit, group of people and lesion, as in docs/reference/screening-files.md.
 
     `images` has a row for each photograph: `patient` (a blank is its own person), `visit`, `eye` (left, right
     or blank), `label` (blank if not scored), `p_<class>`, `findings` (the user's grade: class names joined

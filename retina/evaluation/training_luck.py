@@ -7,7 +7,7 @@ chance likenesses therefore has twice the resampled variance, and one that any t
 has no more than it.
 
 Where a model lies between the two cannot be measured without refitting it, so it is judged from its AUC.
-The constants were set on simulated studies; docs/statistics.md says how far they hold.
+The constants were set on simulated studies; docs/reference/statistics.md says how far they hold.
 """
 
 import numpy as np

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import matplotlib
 
-PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guides" / "python.md"
 
 
 def test_the_pages_code_runs(manifest, monkeypatch):

@@ -10,7 +10,7 @@ from retina.cli.app import app
 from retina.data.synthetic.samples import make_samples
 from tests.review.grader import Grader
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+GUIDES = [Path(__file__).parents[2] / "docs" / "guides" / name for name in ("tutorial.md", "studies.md")]
 LESS_WORK = "[defaults]\nsamples = 1000\niterations = 2\nstride = 6\nscales = [1]\n"
 FEWER_STEPS = "\n[arms.supervised]\nmembers = 2\nsteps = 10\nviews = 0\n"
 
@@ -28,7 +28,8 @@ def test_the_tutorials_commands_lead_from_photographs_to_a_screening(tmp_path, m
         grades[name] = row.label
     grades |= dict(zip(grades, ["other", "both", "cannot grade"], strict=False))
 
-    for block in re.findall(r"```sh\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL):
+    pages = "".join(guide.read_text(encoding="utf-8") for guide in GUIDES)
+    for block in re.findall(r"```sh\n(.*?)```", pages, re.DOTALL):
         for line in block.splitlines():
             program, *arguments = shlex.split(line)
             if arguments[0] == "review":  # it would serve until stopped

@@ -1,7 +1,7 @@
 """A saved model holds no descriptor code, so it is wrong, without any error, once that code changes.
 
 These figures are not an oracle: they record what model format 1 was trained on. If one moves, undo the
-change, or see "What a stored model relies on" in docs/architecture.md.
+change, or see "What a stored model relies on" in docs/contributing/architecture.md.
 """
 
 from functools import cache

@@ -32,7 +32,7 @@ class Conclusions(BaseModel):
 
 @dataclass(frozen=True)
 class Statistics:
-    """Each table is saved under its name here; docs/results.md gives the columns."""
+    """Each table is saved under its name here; docs/reference/results.md gives the columns."""
 
     metrics: pd.DataFrame
     folds: pd.DataFrame

@@ -14,6 +14,7 @@ from retina.study.config.schema import DataSettings, StudySettings, load_config
 from retina.study.results.record import Analysis
 
 ROOT = Path(__file__).parents[3]
+REFERENCE = ROOT / "docs" / "reference" / "config.md"
 HEAD = 'manifest = "list.csv"\n'
 CLEAN = """title = "Étude"
 manifest = "new/table.csv"
@@ -207,14 +208,11 @@ def test_experiments_are_valid_and_never_train_on_the_external_set(file):
 
 
 def test_the_reference_has_every_key_and_no_other():
-    page = (ROOT / "docs/config.md").read_text(encoding="utf-8")
+    leads = re.findall(r"(?m)^- (.*?):", REFERENCE.read_text(encoding="utf-8"))
     keys = {*arm_keys(), *StudySettings.model_fields, *DataSettings.model_fields, *Analysis.model_fields}
-    assert set(re.findall(r"(?m)^\| `(\w+)` \|", page)) == keys
+    assert set(re.findall(r"`(\w+)`", "".join(leads))) == keys
 
 
 def test_the_examples_in_the_docs_are_valid(load):
-    pages = "".join(
-        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("config.md", "studies.md")
-    )
-    for example in re.findall(r"```toml\n(.*?)```", pages, re.DOTALL):
+    for example in re.findall(r"```toml\n(.*?)```", REFERENCE.read_text(encoding="utf-8"), re.DOTALL):
         assert load(HEAD * ("manifest =" not in example) + example + "\n[arms.another]").arms

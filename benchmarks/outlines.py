@@ -1,7 +1,7 @@
 """The figures of docs/measurements.md: python -m benchmarks.outlines DATA [PART...]
 
-No image here was used to train the outlining network or to choose its thresholds, except for timing and in
-the comparison of full-size files with their twins. Labels come from the built-in model, as in a screening.
+No image here was used to train the outlining network, except for timing and in the comparison of full-size
+files with their twins. Labels come from the built-in model, as in a screening.
 """
 
 import argparse
@@ -9,15 +9,18 @@ import tempfile
 import time
 import timeit
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
 import simplejpeg
+from scipy.special import logit
 from sklearn.metrics import average_precision_score
 from threadpoolctl import threadpool_limits
 
+from benchmarks.outlines_simulated import PROFILES, through_flat_camera, with_drusen, with_sheen
 from experiments.networks.landmarks_lists import listed_images
 from retina._io.spreadsheet import write_rows
 from retina.data.synthetic import changes
@@ -27,7 +30,6 @@ from retina.lesions.columns import EXUDATE, HAEMORRHAGE, MEASUREMENTS, MICROANEU
 from retina.lesions.masks import compare, draw_mask
 from retina.lesions.measure import measure_eye
 from retina.lesions.network import score_pixels
-from retina.lesions.scale import find_scale
 from retina.lesions.view import draw_view
 from retina.model.file import ModelFile
 from retina.screening.folder import open_folder
@@ -36,6 +38,7 @@ from retina.screening.worker import Request, Screener, screen_one
 
 MASK_COLUMNS = {EXUDATE: "mask", HAEMORRHAGE: "haemorrhages_mask", MICROANEURYSM: "microaneurysms_mask"}
 CLASSES = ("normal", "exudates", "drusen")
+LEAST_CHANCE = 0.002  # the lowest threshold on the precision-recall curve
 LOOSE_MARK = 0.005  # of the field's width, about 60 µm: the margin that a freehand ring leaves
 
 
@@ -72,15 +75,14 @@ def scores_in_original(field, source):
     x, y = view.mask.shape[1] / width, len(view.mask) / height
     to_view = np.array([[x, 0, (0.5 - left) * x - 0.5], [0, y, (0.5 - top) * y - 0.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return [
-        cv2.warpAffine(np.where(view.mask, plane, -30), to_view, field.original_size, None, flags, 0, -30)
-        for plane in score_pixels(field, view)
-    ]
+    scores, chances = score_pixels(field, view, LEAST_CHANCE), np.zeros((*view.mask.shape, 4), np.float32)
+    chances[scores.pixels[:, 1], scores.pixels[:, 0]] = scores.chances
+    return cv2.split(cv2.warpAffine(chances, to_view, field.original_size, None, flags))
 
 
 def area_under_precision_recall(marked, scores):
     """Over every pixel of every picture. Scores are binned, since there are tens of millions."""
-    bins = np.clip((scores + 30) * 50, 0, 2999).astype(int)
+    bins = np.clip(1500 + 100 * logit(scores.clip(0, 1)), 0, 2999).astype(int)
     counts = [np.bincount(bins[marked == truth], minlength=3000) for truth in (False, True)]
     return average_precision_score(
         np.repeat([0, 1], 3000), np.tile(range(3000), 2), sample_weight=np.hstack(counts)
@@ -117,10 +119,8 @@ def within_loose_marks(measured, marked):
 
 
 def idrid(data):
-    rows = listed(data, "idrid").query("set_aside")
-    against_masks("IDRiD's test masks", data, rows.query("mask_split == 'test'"), MASK_COLUMNS)
     against_masks(
-        "IDRiD's training masks, set aside", data, rows.query("mask_split == 'train'"), MASK_COLUMNS
+        "IDRiD's test masks", data, listed(data, "idrid").query("mask_split == 'test'"), MASK_COLUMNS
     )
 
 
@@ -128,14 +128,22 @@ def heimed(data):
     against_masks("HEI-MED", data, listed(data, "heimed").dropna(subset="mask"), [EXUDATE])
 
 
-def flat_camera(data):
-    """A stand-in: darker, hazy, soft and noisy. It adds no sheen, for which see `normal_eyes`."""
-    within = np.zeros(2)
-    for row in listed(data, "idrid").query("mask_split == 'test'").to_dict("records"):
-        rgb = changes.blur(changes.fog(load_rgb(data / row["path"]), 0.3), 0.7)
-        measured = as_if("exudates", changes.add_noise(changes.gain(rgb, (0.7, 0.55, 0.4)), 1.5))
-        within += within_loose_marks(measured, marks_of(data, row, EXUDATE, measured.field))
-    print(f"Simulated low-contrast camera: {within[0] / within[1]:.1%} of the area within 60 µm of the marks")
+def flat_camera(data, masks="mask_split == 'test'"):
+    print("A simulated low-contrast camera with sheen, searched as if called exudates")
+    rng, rows, within = np.random.default_rng(0), listed(data, "idrid"), []
+
+    def outlined(path):
+        return as_if("exudates", through_flat_camera(with_sheen(load_rgb(path), load_field(path), rng)))
+
+    for row in rows.query(masks).to_dict("records"):
+        measured = outlined(data / row["path"])
+        within.append(within_loose_marks(measured, marks_of(data, row, EXUDATE, measured.field)))
+    inside, areas = np.transpose(within)
+    pooled, mean = inside.sum() / areas.sum(), np.mean(inside[areas > 0] / areas[areas > 0])
+    print(f"  area within 60 µm of the marks, {len(areas)} eyes: {pooled:.1%}; mean of eyes {mean:.1%}")
+    normal = rows.query("set_aside and label == 'normal'")["path"]
+    false = [outlined(data / path).cells()["exudate_mm2"] or 0 for path in normal]
+    print(f"  false area, {len(false)} normal eyes: mean {np.mean(false):.3f} mm², most {max(false):.3f}")
 
 
 def normal_eyes(data):
@@ -197,39 +205,21 @@ def copies(data):
     print_agreement("exudates, full size and twin", [area_of(file, "exudate_mm2") for file in files], twins)
 
 
-def painted(rgb, field, microns, rng):
-    """Twelve drusen, the largest `microns` wide at half its height. This is not training's painter."""
-    pixel_um = 1000 * find_scale(field).millimetres[0] / field.box[2]
-    rows, columns = np.indices(rgb.shape[:2], np.float32)
-    layer = np.zeros(rgb.shape[:2], np.float32)
-    for number, width in enumerate([microns, *rng.uniform(0.6, 1, 11) * microns]):
-        way = (500 + 130 * number) / pixel_um * np.exp(1j * (2.4 * number + rng.uniform(0, 0.3)))
-        x, y = np.add(field.anatomy.fovea, (way.real, way.imag))
-        near = np.s_[max(int(y) - 30, 0) : int(y) + 30, max(int(x) - 30, 0) : int(x) + 30]
-        layer[near] += 0.5 ** ((np.hypot(columns[near] - x, rows[near] - y) * 2 * pixel_um / width) ** 4)
-    tint = np.array([0.7, 1, 0.6]) * rng.uniform(0.18, 0.36)
-    return changes.compress(np.clip(rgb * (1 + layer[..., None] * tint), 0, 255).astype(np.uint8), 92)
-
-
 def size_classes(data):
     print("Synthetic drusen on IDRiD's normal eyes, searched as if called drusen")
     rng, found = np.random.default_rng(0), []
     sizes = {"small": (35, 55), "intermediate": (72, 113), "large": (138, 300)}
     for path in listed(data, "idrid").query("set_aside and label == 'normal'")["path"]:
         rgb, field = load_rgb(data / path), load_field(data / path)
-        is_clear = not as_if("drusen", rgb).cells()["drusen_count"]  # these eyes were not graded for drusen
-        for name, (least, most) in sizes.items() if field.anatomy.fovea else ():
-            microns = rng.uniform(least, most)
-            cells = as_if("drusen", painted(rgb, field, microns, rng)).cells()
+        for profile, name in product(PROFILES, sizes) if field.anatomy.fovea else ():
+            microns = rng.uniform(*sizes[name])
+            cells = as_if("drusen", with_drusen(rgb, field, microns, profile, rng)).cells()
             error = cells.get("largest_druse_um", np.nan) - microns
-            found.append((name, cells.get("largest_druse_class", ""), error, is_clear))
-    table = pd.DataFrame(found, columns=["painted", "ours", "error", "is_clear"])
-    for title, part in (
-        ("all eyes", table),
-        ("eyes with no druse outlined beforehand", table.query("is_clear")),
-    ):
-        print(f"  right class, {title}: {(part['painted'] == part['ours']).mean():.1%} of {len(part)}")
-    print(f"  median error, µm: {table.groupby('painted')['error'].median().round().to_dict()}")
+            found.append((profile, name, cells.get("largest_druse_class", ""), error))
+    table = pd.DataFrame(found, columns=["profile", "painted", "ours", "error"])
+    table["right"] = table["painted"] == table["ours"]
+    print(f"  right class: {table['right'].mean():.1%} of {len(table)}")
+    print(table.groupby(["profile", "painted"]).agg({"right": "mean", "error": "median"}).round(2))
     print(pd.crosstab(table["painted"], table["ours"]))
 
 

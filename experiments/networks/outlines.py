@@ -2,13 +2,9 @@
 
 It first learns from IDRiD's published masks, from normal eyes of every camera, and from painted drusen. It
 then outlines the eyes that have only a label, and learns from those model-labelled outlines too, and from
-the places in normal eyes where it went wrong. A fifth of the masks are kept out until the last round, and
+the places in normal eyes where it went wrong. Nine of the 53 masks are kept out until the last round, and
 the thresholds that suit them are printed.
 """
-
-import argparse
-import copy
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,10 +12,10 @@ import pandas as pd
 import torch
 from scipy.special import expit
 from sklearn.metrics import precision_recall_curve
-from torch import nn
 from torch.nn import functional
 
 from experiments.networks.landmarks_lists import listed_images
+from experiments.networks.outlines_network import Network, export_halves
 from experiments.networks.outlines_scenes import (
     CROP,
     DRUSE,
@@ -30,59 +26,40 @@ from experiments.networks.outlines_scenes import (
     lift_lesions,
     onto_square,
     places_in,
+    planes,
     read_eye,
 )
+from experiments.networks.training import start
 from retina.imaging.errors import ImageError
-from retina.lesions.network import OUTPUTS, WEIGHTS
-from retina.lesions.planes import planes
+from retina.lesions.network import DETAIL, OUTPUTS, SURVEY
 from retina.lesions.view import USUAL_SIDE
 from retina.model.store import load_model
 
 BATCH = 16
-ROUNDS = ((3000, 0.02), (6000, 0.014), (1400, 0.005))  # steps, and the peak learning rate
+# Steps, and the peak learning rate.
+ROUNDS = ((2500, 0.02), (4500, 0.016), (8500, 0.012), (5500, 0.006))
 DICE_WEIGHTS = (1, 0.5, 0.6, 0.4)
+# Mistakes cost so much more where the truth is certain: in normal eyes, bare or with painted drusen.
+CAUTION = (3, 5, 1, 1)
 RED = (HAEMORRHAGE, MICROANEURYSM)
 MASK_COLUMNS = {EXUDATE: "mask", HAEMORRHAGE: "haemorrhages_mask", MICROANEURYSM: "microaneurysms_mask"}
 # What fills a batch: the group of eyes, what is added to them, and its share.
 MIX = (
-    ("masks", None, 0.40),
-    ("normal", "lesions", 0.11),
-    ("normal", "drusen", 0.10),
-    ("normal", None, 0.12),
-    ("look-alikes", None, 0.03),
-    ("drusen", None, 0.11),
-    ("exudates", None, 0.13),
+    ("masks", None, 0.42),
+    ("normal", "masks", 0.07),
+    ("normal", "paint", 0.08),
+    ("normal", None, 0.03),
+    ("look-alikes", None, 0.02),
 )
-
-
-def layer(inputs, outputs, stride=1):
-    # An even kernel keeps the coarser grid centred on the finer one.
-    convolution = nn.Conv2d(inputs, outputs, 4 if inputs == 4 else 3, stride, 1, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
-
-
-class Network(nn.Module):
-    """A U-Net that starts and ends at half size. Its outputs run over a cell's 2 x 2 pixels, then kinds."""
-
-    def __init__(self):
-        super().__init__()
-        self.fine = nn.Sequential(layer(4, 16, 2), layer(16, 16))
-        self.middle = nn.Sequential(layer(16, 32, 2), layer(32, 32))
-        self.coarse = nn.Sequential(layer(32, 32, 2), layer(32, 32))
-        self.context = nn.Sequential(layer(32, 64, 2), layer(64, 64), layer(64, 32))
-        self.up_coarse = layer(32, 32)
-        self.up_middle = layer(32, 16)
-        self.up_fine = layer(16, 16)
-        self.scores = nn.Conv2d(16, 4 * len(OUTPUTS), 1)
-        nn.init.constant_(self.scores.bias, -4.5)
-
-    def forward(self, shown):
-        fine = self.fine(shown)
-        middle = self.middle(fine)
-        coarse = self.coarse(middle)
-        coarse = self.up_coarse(coarse + functional.interpolate(self.context(coarse), scale_factor=2.0))
-        middle = self.up_middle(middle + functional.interpolate(coarse, scale_factor=2.0))
-        return self.scores(self.up_fine(fine + functional.interpolate(middle, scale_factor=2.0)))
+# From the second round, once the network has outlined the other eyes.
+LATER_MIX = (
+    ("normal", "drusen", 0.02),
+    ("mistaken", None, 0.14),
+    ("mistaken", "paint", 0.03),
+    ("mistaken", "masks", 0.02),
+    ("drusen", None, 0.09),
+    ("exudates", None, 0.08),
+)
 
 
 def group_of(row):
@@ -102,12 +79,11 @@ def group_of(row):
 
 
 def read_training_eyes(data):
-    """The eyes by group. No patient with an eye set aside is among them."""
-
+    """The eyes by group. Masks are scarce, so of the eyes set aside, IDRiD's training masks are used."""
     model = load_model()
     rows = listed_images(data)
     groups = {}
-    for row in rows[rows["for_training"]].itertuples():
+    for row in rows.query("for_training or mask_split == 'train'").itertuples():
         if group_of(row) is None:
             continue
         group, unknown = group_of(row)
@@ -126,6 +102,9 @@ def read_training_eyes(data):
             spots = [(spot.x, spot.y) for spot in model.assess(field).evidence if spot.label == "drusen"]
             eye.evidence = field.from_original(np.reshape(spots, (-1, 2)))
         groups.setdefault(group, []).append(eye)
+        if group == "masks" and row.set_aside:
+            groups.setdefault("validation", []).append(eye)
+    groups["validation"] = groups["validation"][::2]
     # ODIR has most of the normal eyes, so the other cameras' are drawn more often.
     groups["normal"] += 3 * [eye for eye in groups["normal"] if not eye.path.startswith("odir")]
     return groups
@@ -140,10 +119,10 @@ def predict(network, eye):
     size = (USUAL_SIDE, USUAL_SIDE) if eye.is_coarse else eye.rgba.shape[1::-1]
     rgba = cv2.resize(eye.rgba, size, interpolation=cv2.INTER_CUBIC)
     mask = (rgba[..., 3] > 200).view(np.uint8)
-    maps = (cv2.resize(coarse, size) for coarse in cv2.split(eye.backdrop.maps))
+    maps = [cv2.resize(coarse, size) for coarse in cv2.split(eye.backdrop.maps)]
     shown = torch.from_numpy(planes(rgba, mask, maps, eye.backdrop.contrast))[None]
     with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
-        scores = network.eval()(shown.contiguous(memory_format=torch.channels_last))
+        scores, _ = network.eval()(shown.contiguous(memory_format=torch.channels_last))
     cells = scores[0].float().sigmoid().permute(1, 2, 0).numpy()
     chances = cells.reshape(len(cells), -1, 2, 8).swapaxes(1, 2).reshape(2 * len(cells), -1, 4)
     return cv2.resize(cv2.copyTo(chances[: size[1], : size[0]], mask), eye.rgba.shape[1::-1])
@@ -155,8 +134,8 @@ def label(network, eye, kind):
     bright = np.maximum(chances[..., EXUDATE], chances[..., DRUSE])
     # A diabetic eye may have drusen too, so there a blob must look a little like an exudate.
     witness = bright if kind == DRUSE else np.minimum(bright, 3 * chances[..., EXUDATE])
-    _, blobs = cv2.connectedComponents((bright > (0.45 if kind == DRUSE else 0.35)).view(np.uint8))
-    seeds = witness > (0.65 if kind == DRUSE else 0.8)
+    _, blobs = cv2.connectedComponents((bright > 0.45).view(np.uint8))
+    seeds = witness > 0.8
     if kind == DRUSE:
         for x, y in (eye.evidence * seeds.shape[::-1]).astype(int):
             seeds[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] = True
@@ -175,18 +154,29 @@ def label(network, eye, kind):
     eye.unsure[doubtful & ~settled, kind] = 255
     eye.unknown = tuple(other for other in eye.unknown if other != kind)
     eye.places = marked_places(eye, (kind,))
+    if kind == DRUSE:
+        eye.layer = lift_lesions(eye)
 
 
 def find_mistakes(network, eye):
-    chances = predict(network, eye)
-    wrong = [chances[..., kind] > 0.3 for kind in range(len(OUTPUTS)) if kind not in eye.unknown]
-    eye.places = [places_in(marked) for marked in wrong if marked.any()]
+    wrong = predict(network, eye) > 0.45
+    wrong[..., eye.unknown] = False
+    bright, red = (wrong[..., one] | wrong[..., other] for one, other in ((EXUDATE, DRUSE), RED))
+    eye.places = [places_in(marked) for marked in (bright, bright, bright, red) if marked.any()]
+    eye.false_area = bright.mean()
 
 
-def loss_gradient(scores, marks, weights):
+def most_mistaken(eyes, rng):
+    """A few eyes have most of the sheen. The cap is for those that have drusen despite their label."""
+    weights = np.array([min(eye.false_area, 0.001 if eye.is_coarse else 0.003) for eye in eyes])
+    return list(rng.choice(eyes, 5000, p=weights / weights.sum()))
+
+
+def loss_gradient(scores, marks, weights, is_certain):
     """Of cross-entropy plus each kind's Dice over the whole batch, and those Dice scores.
 
-    Left to autograd, this would take as long as the network itself. Each argument is (pixels, 4).
+    Left to autograd, this would take as long as the network itself. The first three are (pixels, 4), and
+    `is_certain` tells for each crop whether it is from an eye with no lesions but painted ones.
     """
     chances = scores.sigmoid()
     counted = chances * weights
@@ -198,7 +188,14 @@ def loss_gradient(scores, marks, weights):
     scale = torch.tensor(DICE_WEIGHTS) / (total + 20)
     slope = (scale * dice).repeat(64).addcmul(marks.view(-1, 256), (-2 * scale).repeat(64)).view(-1, 4)
     entropy = (chances - marks).mul_(weights).mul_(20 / scores.numel())
+    entropy.view(BATCH, -1, 256)[is_certain] *= torch.tensor(CAUTION).repeat(64)
     return entropy.addcmul_(slope, counted.mul_(1 - chances)), dice.numpy()
+
+
+def guess_gradient(guesses, scores):
+    """Of the cross-entropy between the survey's guesses and the highest scores that they stand for."""
+    cells = functional.max_pool2d(scores, 2).unflatten(1, (4, -1)).amax(dim=1)
+    return (guesses.float().sigmoid() - cells.float().sigmoid()) * (10 / guesses.numel())
 
 
 def by_cell(pictures):
@@ -207,14 +204,16 @@ def by_cell(pictures):
     return torch.from_numpy(np.ascontiguousarray(pairs).view(np.uint8).reshape(-1, 4) * np.float32(1 / 255))
 
 
-def draw_batch(scenes, groups):
-    shares = np.array([share for *_, share in MIX])
+def draw_batch(scenes, mix):
+    shares = np.array([share for *_, share in mix])
     # Evenly spaced draws, so that every batch has nearly the same mix.
     draws = np.searchsorted(shares.cumsum() / shares.sum(), (np.arange(BATCH) + scenes.rng.random()) / BATCH)
-    crops = [scenes.crop(scenes.pick(groups[MIX[index][0]]), MIX[index][1]) for index in draws]
+    eyes = [(scenes.pick(scenes.groups[mix[index][0]]), mix[index][1]) for index in draws]
+    is_certain = torch.tensor([eye.marks is None and addition in (None, "paint") for eye, addition in eyes])
+    crops = [scenes.crop(eye, addition) for eye, addition in eyes]
     shown, marks, weights = map(np.stack, zip(*crops, strict=True))
     shown = torch.from_numpy(shown).to(torch.bfloat16, memory_format=torch.channels_last)
-    return shown, by_cell(marks), by_cell(weights)
+    return shown, by_cell(marks), by_cell(weights), is_certain
 
 
 def orthogonal(update):
@@ -226,7 +225,7 @@ def orthogonal(update):
     return matrix.view(update.shape)
 
 
-def train(network, scenes, groups, steps, rate):
+def train(network, scenes, mix, steps, rate):
     """The rate falls to zero, which averages the last steps' noise out of the weights."""
     network.train()
     kernels = [weight for weight in network.parameters() if weight.ndim == 4 and weight.shape[-1] > 1]
@@ -236,13 +235,14 @@ def train(network, scenes, groups, steps, rate):
     history = []
     for step in range(1, steps + 1):
         now = rate * min(step / 100, 1, 1.4 * (1 - step / steps))
-        shown, marks, weights = draw_batch(scenes, groups)
+        shown, *targets = draw_batch(scenes, mix)
         with torch.autocast("cpu", torch.bfloat16):
-            scores = network(shown)
+            scores, guesses = network(shown)
+        of_guesses = guess_gradient(guesses.detach(), scores.detach())
         scores = scores.permute(0, 2, 3, 1).reshape(-1, 4)
-        gradient, dice = loss_gradient(scores.detach().float(), marks, weights)
+        gradient, dice = loss_gradient(scores.detach().float(), *targets)
         network.zero_grad()
-        scores.backward(gradient.bfloat16())
+        torch.autograd.backward([scores, guesses], [gradient.bfloat16(), of_guesses.bfloat16()])
         adam.param_groups[0]["lr"] = now / 3
         adam.step()
         with torch.no_grad():
@@ -266,46 +266,29 @@ def report(network, eyes):
 
 
 def run_round(network, groups, number):
-    is_last = number == len(ROUNDS) - 1
-    kept_out = [] if is_last else groups["masks"][2::5]
+    rng, mix = np.random.default_rng(number), MIX
+    kept_out = groups["validation"] if number < len(ROUNDS) - 1 else []
     groups = groups | {"masks": [eye for eye in groups["masks"] if eye not in kept_out]}
     if number > 0:
         for group, kind in (("exudates", EXUDATE), ("drusen", DRUSE)):
             for eye in groups[group]:
                 label(network, eye, kind)
         for index, eye in enumerate(dict.fromkeys(groups["normal"] + groups["look-alikes"])):
-            if not (is_last and eye.is_coarse and index % 5):  # for the short last round, a sample will do
+            if not eye.is_coarse or index % 3 == number % 3:  # ODIR's are many, so they take turns
                 find_mistakes(network, eye)
-    train(network, Scenes(groups["masks"], np.random.default_rng(number)), groups, *ROUNDS[number])
+        groups["mistaken"] = most_mistaken(groups["normal"], rng)
+        mix += LATER_MIX
+    train(network, Scenes(groups, rng), mix, *ROUNDS[number])
     if kept_out:
         report(network, kept_out)
 
 
-def export(network, path):
-    """With the first layer rearranged for the folded planes that `score_pixels` gives it."""
-    network = copy.deepcopy(network)
-    kernel, first = network.fine[0][0].weight.data, nn.Conv2d(8, 16, (2, 4), (1, 2), (0, 1), bias=False)
-    first.weight.data = torch.cat([kernel[:, :, ::2], kernel[:, :, 1::2]], dim=1).contiguous()
-    network.fine[0][0] = first
-    example = (torch.zeros(1, 8, 33, 64),)
-    sides = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in ("planes", "scores")}
-    names = {"input_names": ["planes"], "output_names": ["scores"]}
-    torch.onnx.export(
-        network.eval(), example, path, **names, dynamic_axes=sides, opset_version=13, dynamo=False
-    )
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of the images and their lists")
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    groups = read_training_eyes(parser.parse_args().data)
+    groups = read_training_eyes(start(__doc__))
     network = Network().to(memory_format=torch.channels_last)
     for number in range(len(ROUNDS)):
         run_round(network, groups, number)
-    export(network, WEIGHTS)
+    export_halves(network, SURVEY, DETAIL)
 
 
 if __name__ == "__main__":

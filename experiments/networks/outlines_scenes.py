@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from experiments.networks.outlines_paint import drusen_layer, paint_drusen, paint_sheen
+from experiments.networks.outlines_paint import drusen_layer, paint_drusen, paint_sheen, sheen_layer
 from retina.data.synthetic.changes import compress
 from retina.imaging.load import load_field
 from retina.lesions.network import backdrop_of
-from retina.lesions.planes import Backdrop, planes
+from retina.lesions.planes import Backdrop, blank_planes, fill_planes
 from retina.lesions.view import USUAL_SIDE, draw_view
 
 CROP = 128
@@ -29,6 +29,7 @@ class Eye:
     unsure: np.ndarray | None = None  # the same, 255 where `marks` may be wrong
     layer: np.ndarray | None = None  # the lesions alone, to paste on other eyes: see `lift_lesions`
     places: list[np.ndarray] = field(default_factory=list)  # sets of places that are worth a crop
+    false_area: float = 0.0  # in a normal eye, the share of the square that was last taken for bright lesions
     evidence: np.ndarray | None = None  # where the dictionary model sees drusen
 
     @property
@@ -67,6 +68,14 @@ def lift_lesions(eye):
     return np.clip(np.rint(128 + 100 * change), 0, 255).astype(np.uint8)
 
 
+def planes(rgb, mask, maps, contrast):
+    """Padded to a multiple of the network's coarsest stride."""
+    rows, columns = mask.shape
+    result = blank_planes(rows + -rows % 16, columns + -columns % 16)
+    fill_planes(result[:, :rows, :columns], rgb, mask, maps, contrast)
+    return result
+
+
 def places_in(marked):
     """The centre of every blob, and as many pixels again, so that small and large blobs are both seen."""
     count, _, _, centres = cv2.connectedComponentsWithStats(marked.view(np.uint8))
@@ -77,16 +86,17 @@ def places_in(marked):
 class Scenes:
     """Each crop is the network's planes, then the marks and their weights as (CROP, CROP, 4) uint8."""
 
-    def __init__(self, donors, rng):
-        self.donors, self.rng = donors, rng
-        self.drusen = [drusen_layer(CROP, rng) for _ in range(600)]
+    def __init__(self, groups, rng):
+        self.groups, self.rng = groups, rng
+        self.drusen = [drusen_layer(CROP, rng) for _ in range(900)]
+        self.sheens = [sheen_layer(CROP, rng) for _ in range(600)]
         self.noise = rng.standard_normal((4 * CROP, 4 * CROP, 3), np.float32)
 
     def pick(self, items):
         return items[self.rng.integers(len(items))]
 
     def crop(self, eye, addition=None):
-        """`addition` is "lesions" or "drusen", to put on an eye that has none."""
+        """An eye with no lesions can have an `addition`: "paint" for drusen, or a group to borrow from."""
         rng = self.rng
         cut = self._window(eye)
         rgba = cut(eye.rgba, cv2.INTER_CUBIC)
@@ -96,16 +106,19 @@ class Scenes:
         weights[..., eye.unknown] = 0
         contrast, blur = eye.backdrop.contrast, 0.8 * eye.is_coarse
 
-        if addition == "lesions":
-            rgb, marks = self._paste(rgb, contrast, blur)
-        elif addition == "drusen":
+        if addition == "paint":
             layer = cv2.flip(self.pick(self.drusen), int(rng.integers(-1, 2)))
             if blur:
                 layer[..., 0] = cv2.GaussianBlur(layer[..., 0], (5, 5), blur)
             rgb, inside = paint_drusen(rgb, layer, contrast, rng)
             marks[..., DRUSE] = 255 * inside
-        if rng.random() < 0.12:
-            rgb = paint_sheen(rgb, contrast, rng)
+        elif addition:
+            rgb, marks = self._paste(rgb, self.pick(self.groups[addition]), contrast, blur)
+        if rng.random() < 0.14:
+            rgb = paint_sheen(rgb, self.pick(self.sheens), contrast, rng)
+        if rng.random() < 0.15:  # a smooth camera, in which the vessels have less contrast too
+            softness = rng.uniform(0.8, 2)
+            rgb, contrast = cv2.GaussianBlur(rgb, (9, 9), softness), contrast / (1 + 0.25 * softness)
 
         maps = cut(eye.backdrop.maps, border=cv2.BORDER_REPLICATE)
         if rng.random() < 0.15:
@@ -113,6 +126,8 @@ class Scenes:
         shown = planes(self._photograph(rgb, eye), mask, cv2.split(maps), contrast * rng.lognormal(0, 0.2))
         colours = np.diag(rng.lognormal(0, [0.3, 0.05, 0.4])) + rng.normal(0, 0.06, (3, 3))
         colours[2, 1] += rng.uniform(0, 0.6) * (rng.random() < 0.3)  # some cameras' blue is mostly green
+        if rng.random() < 0.12:  # and some record hardly any, so that sheen is as yellow as a lesion
+            colours[2] *= rng.uniform(0, 0.4)
         shown[:3] = (colours.astype(np.float32) @ shown[:3].reshape(3, -1)).reshape(3, CROP, CROP)
         return shown, marks, cv2.copyTo(weights, mask)
 
@@ -141,11 +156,10 @@ class Scenes:
 
         return cut
 
-    def _paste(self, rgb, contrast, blur):
-        donor = self.pick(self.donors)
+    def _paste(self, rgb, donor, contrast, blur):
         cut = self._window(donor, on_lesion=True)
         change = cut(donor.layer, border=cv2.BORDER_REPLICATE).astype(np.float32) - 128
-        if blur:
+        if blur and not donor.is_coarse:
             change = cv2.GaussianBlur(change, (5, 5), blur)
         strength = min(contrast / donor.backdrop.contrast, 1.3) * self.rng.uniform(0.75, 1.25)
         return (rgb + 8) * np.exp(change * np.float32(strength / 100)) - 8, cut(donor.marks)
@@ -153,8 +167,8 @@ class Scenes:
     def _photograph(self, rgb, eye):
         """From float to uint8, through another lens, sensor and file."""
         rng = self.rng
-        if rng.random() < 0.3:
-            softness = rng.uniform(-1, 1)  # below zero it sharpens
+        if rng.random() < 0.22:
+            softness = rng.uniform(-1, 0.7)  # below zero it sharpens
             rgb = cv2.addWeighted(rgb, 1 - softness, cv2.GaussianBlur(rgb, (7, 7), 1.4), softness, 0)
         is_reduced = not eye.is_coarse and rng.random() < 0.2
         if is_reduced:

@@ -27,19 +27,21 @@ class Grid:
     is_upright: bool
 
     def distances(self, places: np.ndarray) -> np.ndarray:
-        return np.hypot(*((places - self.fovea) * self.millimetres).T)
+        x, y = self._from_fovea(places)
+        return np.sqrt(x * x + y * y)
 
     def subfields(self, places: np.ndarray) -> np.ndarray:
         """Indices into SUBFIELDS, or OUTSIDE."""
-        x, y = ((places - self.fovea) * self.millimetres).T
-        ring = np.searchsorted(RADII_MM, np.hypot(x, y))
+        x, y = self._from_fovea(places)
+        squares = x * x + y * y
         superior, nasal, inferior, temporal = range(len(QUADRANTS))
         quadrant = np.where(
             np.abs(y) > np.abs(x),
             np.where(y < 0, superior, inferior),
             np.where(x * (self.nasal or 1) > 0, nasal, temporal),
         )
-        return np.choose(ring, [0, 1 + quadrant, 1 + len(QUADRANTS) + quadrant, OUTSIDE])
+        past_centre, past_inner, past_outer = (squares > radius**2 for radius in RADII_MM)
+        return np.where(past_outer, OUTSIDE, past_centre * (1 + quadrant) + past_inner * len(QUADRANTS))
 
     def can_name(self, subfield: str) -> bool:
         if subfield.endswith(("nasal", "temporal")):
@@ -63,6 +65,10 @@ class Grid:
         lines = [radius * circle for radius in RADII_MM]
         lines += [np.array([RADII_MM[0], RADII_MM[-1]]) * 1j ** (turn + 0.5) for turn in range(4)]
         return [self.fovea + np.column_stack([line.real, line.imag]) / self.millimetres for line in lines]
+
+    def _from_fovea(self, places: np.ndarray) -> list[np.ndarray]:
+        """Millimetres across, and down."""
+        return [(places[:, axis] - self.fovea[axis]) * self.millimetres[axis] for axis in (0, 1)]
 
     def _are_seen(self, places: np.ndarray) -> np.ndarray:
         size = len(self.field.mask)

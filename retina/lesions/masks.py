@@ -37,21 +37,21 @@ class Overlap(NamedTuple):
 
 def draw_mask(measured: Measured, size: tuple[int, int] | None = None) -> np.ndarray:
     """Each lesion's code, in a uint8 picture of the upright original, by default at its own `size`."""
-    size = size or measured.field.original_size
-    mask = np.zeros(size[::-1], np.uint8)
-    _paint(mask, measured)
-    return mask
+    lines, order = _stretched(measured, size or measured.field.original_size)
+    return lines[order]
 
 
 def as_png(measured: Measured) -> bytes:
     """The mask as a palette PNG. Pillow would take twice as long as decoding the photograph did."""
     width, height = measured.field.original_size
-    rows = np.zeros((height, 1 + width), np.uint8)  # each starts with a 0, for no filter
-    _paint(rows[:, 1:], measured)
+    lines, order = _stretched(measured, (width, height))
+    # Each row starts with a 0, for no filter, and then has two pixels to a byte.
+    pairs = cv2.copyMakeBorder(lines, 0, 0, 2, width % 2, cv2.BORDER_CONSTANT).view("<u2")
+    rows = (pairs << 4 | pairs >> 8).astype(np.uint8)[order]
     chunks = [
-        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0),  # 8 bits a pixel, with a palette
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 4, 3, 0, 0, 0),  # 4 bits a pixel, with a palette
         b"PLTE" + _PALETTE,
-        b"IDAT" + imagecodecs.zlibng_encode(rows, level=2),  # type: ignore[arg-type]  # any buffer will do
+        b"IDAT" + imagecodecs.zlibng_encode(rows, level=2),
         b"IEND",
     ]
     framed = (
@@ -109,35 +109,37 @@ def compare(measured: Measured, marks: dict[tuple[Kind, ...], np.ndarray]) -> It
         )
 
 
-def _paint(mask: np.ndarray, measured: Measured) -> None:
-    """Every pixel takes the code of the view's pixel under its centre."""
+def _stretched(measured: Measured, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """A mask as a few lines, and the line of each of its rows: most rows are blank, or like the last.
+
+    Every pixel takes the code of the view's pixel under its centre.
+    """
     if not measured.outlines:
-        return
-    field, codes, size = measured.field, measured.codes, mask.shape[::-1]
+        return np.zeros((1, size[0]), np.uint8), np.zeros(size[1], int)
+    field, codes = measured.field, measured.codes
     step = np.divide(field.original_size, size)
     x, y = ((np.arange(count) + 0.5) * pixel for count, pixel in zip(size, step, strict=True))
     left, top, width, height = field.box
-    # Where each column and each row of the view starts in the mask.
-    columns = np.searchsorted(x, np.linspace(left, left + width, codes.shape[1] + 1))
-    rows = np.searchsorted(y, np.linspace(top, top + height, len(codes) + 1)).tolist()
-    found = np.flatnonzero(codes > 0)
-    marked_rows, marked_columns = np.divmod(found, codes.shape[1])
-    # Lesions are few, so only their rows are stretched, and those only as far as they are marked.
-    firsts = np.flatnonzero(np.diff(marked_rows, prepend=-1))
-    starts, stops = (
-        marked_columns[firsts].tolist(),
-        (np.maximum.reduceat(marked_columns, firsts) + 1).tolist(),
-    )
-    widths = np.diff(columns)
-    for row, start, stop in zip(marked_rows[firsts].tolist(), starts, stops, strict=True):
-        stretched = codes[row, start:stop].repeat(widths[start:stop])
-        mask[rows[row] : rows[row + 1], columns[start] : columns[stop]] = stretched
+    # Where each column of the view starts in the mask, and the view's row, from 1, under each of the mask's.
+    starts = np.searchsorted(x, np.linspace(left, left + width, codes.shape[1] + 1))
+    under = np.searchsorted(np.linspace(top, top + height, len(codes) + 1), y, side="right")
 
-    # In a coarse picture a small lesion can fall between pixels.
+    # In a coarse picture a small lesion can fall between pixels, so its middle is always marked.
     middles = np.array([outline.pixels[len(outline.pixels) // 2] for outline in measured.outlines])
     places = (field.to_original((middles + 0.5) / measured.size) / step).astype(int)
-    across, down = np.clip(places, 0, np.subtract(size, 1)).T
-    mask[down, across] = codes[middles[:, 1], middles[:, 0]]
+    across = places[:, 0].clip(0, size[0] - 1)
+    down = under[places[:, 1].clip(0, size[1] - 1)].clip(1, len(codes))
+
+    columns, rows = measured.pixels.T
+    is_marked = np.zeros(len(codes) + 2, bool)
+    is_marked[rows + 1] = is_marked[down] = True
+    line_of = is_marked.cumsum() * is_marked
+    lines = np.zeros((line_of.max() + 1, size[0]), np.uint8)
+    widths = np.diff(starts)[columns]
+    firsts = line_of[rows + 1] * size[0] + starts[columns] - (widths.cumsum() - widths)
+    lines.ravel()[firsts.repeat(widths) + np.arange(widths.sum())] = codes[rows, columns].repeat(widths)
+    lines[line_of[down], across] = codes[middles[:, 1], middles[:, 0]]
+    return lines, line_of[under]
 
 
 def _touched(blobs: np.ndarray, other: np.ndarray) -> tuple[int, int]:

@@ -12,14 +12,13 @@ from retina.lesions.columns import DRUSE, EXUDATE, KINDS, SUBFIELDS, Kind, Lesio
 from retina.lesions.drusen import size_class, widest_druse
 from retina.lesions.grid import OUTSIDE, Grid, lay_grid
 from retina.lesions.network import score_pixels
-from retina.lesions.outlines import Outline, find_outlines, kinds_named
+from retina.lesions.outlines import BRIGHT, LEAST_CHANCE, Outline, find_outlines, kinds_named
 from retina.lesions.scale import DISC_TO_FOVEA_MM, Scale, find_scale, span_of
 from retina.lesions.view import draw_view
 from retina.model.classes import normal_class
 
 Cells = dict[str, float | str | None]
 
-_BRIGHT = (EXUDATE, DRUSE)
 DISC_DIAMETER = 0.41  # of the distance from disc to fovea, in IDRiD's published outlines
 
 
@@ -41,7 +40,7 @@ class Measured:
     def codes(self) -> np.ndarray:
         """The view as uint8, with each lesion's code."""
         codes = np.zeros(self.size[::-1], np.uint8)
-        codes[self._pixels[:, 1], self._pixels[:, 0]] = self._pixel_codes
+        codes[self.pixels[:, 1], self.pixels[:, 0]] = self._pixel_codes
         return codes
 
     def lesions(self) -> list[Lesion]:
@@ -88,23 +87,21 @@ class Measured:
     def _amounts(self) -> Cells:
         cells: Cells = {}
         in_view = self.grid.measurable_subfields() if self.grid else []
+        # A lesion is counted where its centre lies, and its area is shared out.
+        counts, sizes = self._tally(self._codes, self._centres), self._tally(self._pixel_codes, self._places)
         for kind in self.kinds:
-            centres, places = (
-                self._centres[self._codes == kind.code],
-                self._places[self._pixel_codes == kind.code],
-            )
-            cells.update(zip(amount_columns(kind), (len(centres), self._area(len(places))), strict=True))
-            if self.grid is None:
-                continue
-            # A lesion is counted where its centre lies, and its area is shared out.
-            counts, pixels = (
-                np.bincount(self.grid.subfields(part), minlength=OUTSIDE).tolist()
-                for part in (centres, places)
-            )
-            for subfield, count, area in zip(SUBFIELDS, counts, map(self._area, pixels), strict=False):
+            number, pixels = counts[kind.code], sizes[kind.code]
+            cells.update(zip(amount_columns(kind), (sum(number), self._area(sum(pixels))), strict=True))
+            for subfield, count, area in zip(SUBFIELDS, number, map(self._area, pixels), strict=False):
                 if subfield in in_view:
                     cells.update(zip(amount_columns(kind, subfield), (count, area), strict=True))
         return cells
+
+    def _tally(self, codes: np.ndarray, places: np.ndarray) -> list[list[int]]:
+        """How many places each code has in each subfield, and outside the grid."""
+        shape = (len(KINDS) + 1, OUTSIDE + 1)
+        slots = codes * shape[1] + (self.grid.subfields(places) if self.grid else OUTSIDE)
+        return np.bincount(slots, minlength=np.prod(shape)).reshape(shape).tolist()
 
     def _oedema(self) -> Cells:
         """As in IDRiD: 2 for an exudate within a disc diameter of the fovea, 1 for any other, else 0."""
@@ -150,9 +147,10 @@ class Measured:
         return np.array([outline.kind.code for outline in self.outlines], np.uint8)
 
     @cached_property
-    def _pixels(self) -> np.ndarray:
-        """Of one outline after another."""
-        return np.concatenate([np.empty((0, 2), int), *(outline.pixels for outline in self.outlines)])
+    def pixels(self) -> np.ndarray:
+        """Of one outline after another. Stored by column, on which numpy is several times faster."""
+        pixels = [np.empty((0, 2), int), *(outline.pixels for outline in self.outlines)]
+        return np.asfortranarray(np.concatenate(pixels))
 
     @cached_property
     def _pixel_codes(self) -> np.ndarray:
@@ -160,7 +158,7 @@ class Measured:
 
     @cached_property
     def _places(self) -> np.ndarray:
-        return (self._pixels + 0.5) / self.size
+        return (self.pixels + 0.5) / self.size
 
     @cached_property
     def _centres(self) -> np.ndarray:
@@ -188,9 +186,10 @@ def measure_eye(
         field = load_field(source, scaling="anatomy")
     scale = find_scale(field, microns_per_pixel)
     if label == normal_class(classes):
-        return Measured(field, _BRIGHT, [], (1, 1), field.diameter, scale)
+        return Measured(field, BRIGHT, [], (1, 1), field.diameter, scale)
     view = draw_view(field, source)
-    outlines = find_outlines(score_pixels(field, view), view.mask, kinds_named(label, classes), both_lesions)
+    scores = score_pixels(field, view, LEAST_CHANCE)
+    outlines = find_outlines(scores, kinds_named(label, classes), both_lesions)
     size = (view.mask.shape[1], len(view.mask))
-    kinds = _BRIGHT if all(outline.kind in _BRIGHT for outline in outlines) else KINDS
+    kinds = BRIGHT if all(outline.kind in BRIGHT for outline in outlines) else KINDS
     return Measured(field, kinds, outlines, size, view.resolution, scale).with_druse_width(view.rgb)

@@ -1,37 +1,56 @@
-"""The network that tells, for each pixel, how likely each kind of lesion is."""
+"""The network that tells how likely each kind of lesion is. experiments/networks/outlines.py trains it.
+
+Its coarse levels survey the whole picture. Its finest level would cost more than they do, so it is a file
+of its own, and runs only on the tiles in which the survey expects a lesion.
+"""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from retina.imaging.field import Field
-from retina.imaging.network import run_network
-from retina.lesions.planes import Backdrop, find_backdrop, planes
+from retina.imaging.network import run_batch, run_network
+from retina.lesions.planes import Backdrop, blank_planes, fill_planes, find_backdrop
 from retina.lesions.view import View
 
-WEIGHTS = Path(__file__).with_name("outlines.onnx")
+SURVEY, DETAIL = (Path(__file__).with_name(f"{name}.onnx") for name in ("survey", "detail"))
 OUTPUTS = ("exudate", "druse", "haemorrhage", "microaneurysm")
+_TILE = 16  # pixels, which is also the stride of the coarsest level
+_MARGIN = _TILE // 2  # of unlit pixels around the picture, for the outermost tiles to look into
+_DOUBT = 1.5  # the survey may guess a probability so many times too low
 
 
-def score_pixels(field: Field, view: View) -> np.ndarray:
-    """(outputs, rows, columns) log odds. They mean nothing outside the view's mask."""
-    backdrop = backdrop_of(field, view)
+class Scores(NamedTuple):
+    pixels: np.ndarray  # (n, 2) columns and rows of the view
+    chances: np.ndarray  # (n, outputs)
+
+
+def score_pixels(field: Field, view: View, least: float) -> Scores:
+    """The pixels of the retina at which some kind's probability passes `least`."""
     left, top, width, height = cv2.boundingRect(view.mask)
-    lit = np.s_[top : top + height, left : left + width]
-    maps = (cv2.resize(coarse, view.mask.shape[::-1])[lit] for coarse in cv2.split(backdrop.maps))
-    shown = planes(view.rgb[lit], view.mask[lit], maps, backdrop.contrast)
-    cells = run_network(WEIGHTS, _folded(shown))["scores"]
+    planes = _folded_planes(view, backdrop_of(field, view), np.s_[top : top + height, left : left + width])
+    survey = run_network(SURVEY, planes)
+    tiles = _likely_tiles(survey["guesses"], least / _DOUBT)
+    if not len(tiles):
+        return Scores(np.empty((0, 2), int), np.empty((0, len(OUTPUTS)), np.float32))
 
-    # The network works at half size, and answers for each of a cell's 2 x 2 pixels.
-    rows, columns = cells.shape[1:]
-    cells = cells.reshape(2, 2, len(OUTPUTS), rows, columns)
-    bottom, right = top + 2 * rows, left + 2 * columns
-    scores = np.zeros((len(OUTPUTS), *np.maximum(view.mask.shape, (bottom, right))), np.float32)
-    for output, row in np.ndindex(len(OUTPUTS), 2):
-        pairs = scores[output, top + row : bottom : 2, left:right].reshape(rows, columns, 2)
-        cv2.merge(list(cells[row, :, output]), pairs)
-    return scores[:, : len(view.mask), : view.mask.shape[1]]
+    # Each tile with as much around it as the finest level's layers reach.
+    inputs = {
+        "planes": _windows(planes[:, 2:, 3:], (13, 26), tiles * (_TILE // 2, _TILE)),
+        "features": _windows(survey["features"][:, 1:, 1:], (6, 6), tiles * (_TILE // 4)),
+    }
+    # The answer is at half size, for each of a cell's 2 x 2 pixels.
+    odds = run_batch(DETAIL, inputs)["scores"].reshape(len(tiles), 4, len(OUTPUTS), -1)
+    passes = odds.max(axis=2) > _log_odds(least)
+    tile, part, cell = np.unravel_index(np.flatnonzero(passes), passes.shape)
+    rows = top + _TILE * tiles[tile, 0] + 2 * (cell // (_TILE // 2)) + part // 2
+    columns = left + _TILE * tiles[tile, 1] + 2 * (cell % (_TILE // 2)) + part % 2
+    is_lit = np.pad(view.mask, (0, _TILE))[rows, columns].view(bool)
+    chances = (1 + np.tanh(odds[tile, part, :, cell][is_lit] / 2)) / 2
+    return Scores(np.column_stack([columns[is_lit], rows[is_lit]]), chances)
 
 
 def backdrop_of(field: Field, view: View) -> Backdrop:
@@ -39,12 +58,35 @@ def backdrop_of(field: Field, view: View) -> Backdrop:
     return find_backdrop(view.rgb, view.mask, None if disc is None else field.from_original(disc))
 
 
-def _folded(shown: np.ndarray) -> np.ndarray:
-    """Each odd row, then the even row below it, in planes of their own.
+def _folded_planes(view: View, backdrop: Backdrop, lit: tuple[slice, slice]) -> np.ndarray:
+    """With a margin, and with each odd row and the even row below it in planes of their own.
 
     OpenCV takes as long over four planes as over eight, so this halves the cost of the first layer.
     """
-    count, rows, columns = shown.shape
-    folded = np.zeros((2 * count, rows // 2 + 1, columns), np.float32)
-    folded[:count, 1:], folded[count:, :-1] = shown[:, 1::2], shown[:, ::2]
-    return folded
+    rgb, mask = view.rgb[lit], view.mask[lit]
+    rows, columns = (side + -side % _TILE + 2 * _MARGIN for side in mask.shape)
+    planes = blank_planes(2, rows // 2 + 1, columns)
+    # The backdrop changes too slowly to differ between two rows.
+    size, first = (view.mask.shape[1], len(view.mask) // 2 + 1), lit[0].start // 2
+    maps = [cv2.resize(coarse, size)[first:, lit[1]] for coarse in cv2.split(backdrop.maps)]
+    for is_odd in (0, 1):
+        count, top = len(mask[is_odd::2]), _MARGIN // 2 + is_odd
+        inside = planes[1 - is_odd, :, top : top + count, _MARGIN : _MARGIN + mask.shape[1]]
+        ground = [plane[:count] for plane in maps]
+        fill_planes(inside, rgb[is_odd::2], mask[is_odd::2], ground, backdrop.contrast)
+    return planes.reshape(-1, *planes.shape[2:])
+
+
+def _likely_tiles(guesses: np.ndarray, least: float) -> np.ndarray:
+    """(n, 2) rows and columns, counted in tiles. `guesses` are log odds, at quarter size."""
+    margin, side = _MARGIN // 4, _TILE // 4
+    likely = guesses.max(axis=0)[margin:-margin, margin:-margin] > _log_odds(least)
+    return np.argwhere(likely.reshape(len(likely) // side, side, -1, side).any(axis=1).any(axis=2))
+
+
+def _windows(planes: np.ndarray, shape: tuple[int, int], corners: np.ndarray) -> np.ndarray:
+    return sliding_window_view(planes, (len(planes), *shape))[0][tuple(corners.T)]
+
+
+def _log_odds(chance: float) -> float:
+    return float(np.log(chance / (1 - chance)))

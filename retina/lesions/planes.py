@@ -1,13 +1,12 @@
 """What the outlining network is shown, in use and in training alike."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset keeps the noise in shadows down
-_STRIDE = 16  # of the network's coarsest layer
 _CELLS = 64  # along each side of the coarse maps
 _VESSEL_SCALE = 256  # the side at which the vessels' contrast is measured
 _LEAST_CONTRAST = 0.004  # so that a featureless picture is not amplified into a pattern
@@ -35,23 +34,25 @@ def find_backdrop(rgb: np.ndarray, mask: np.ndarray, disc: np.ndarray | None) ->
     return Backdrop(np.dstack([_ground(small, lit), nearness]), _vessel_contrast(small, lit))
 
 
-def planes(rgb: np.ndarray, mask: np.ndarray, maps: Iterable[np.ndarray], contrast: float) -> np.ndarray:
-    """(4, rows, columns) float32, padded for the network, from a backdrop's four maps at the size of `rgb`.
+def fill_planes(
+    planes: np.ndarray, rgb: np.ndarray, mask: np.ndarray, maps: Sequence[np.ndarray], contrast: float
+) -> None:
+    """Write onto `blank_planes`, from a backdrop's four maps at the size of `rgb`.
 
     Three planes hold each colour against its ground, in units that follow the vessels' contrast, so they
     change little with the exposure or the camera. The fourth rises at the disc and is -1 outside the mask.
     """
-    rows, columns = mask.shape
-    result = np.zeros((4, rows + -rows % _STRIDE, columns + -columns % _STRIDE), np.float32)
-    result[3] = -1
-    for index, backdrop in enumerate(maps):
-        plane = result[index, :rows, :columns]
-        if index < 3:
-            cv2.subtract(cv2.LUT(cv2.extractChannel(rgb, index), _LOG), backdrop, plane, mask)
-            result[index] *= 0.1 / contrast
-        else:
-            cv2.copyTo(backdrop, mask, plane)
-    return result
+    for plane, colour, ground in zip(planes, cv2.split(rgb), maps, strict=False):
+        light = cv2.LUT(colour, _LOG)
+        cv2.copyTo(cv2.addWeighted(light, 0.1 / contrast, ground, -0.1 / contrast, 0, light), mask, plane)
+    cv2.copyTo(maps[3], mask, planes[3])
+
+
+def blank_planes(*shape: int) -> np.ndarray:
+    """(4, rows, columns) float32 with no retina in it, after any other axes."""
+    planes = np.zeros((*shape[:-2], 4, *shape[-2:]), np.float32)
+    planes[..., 3, :, :] = -1
+    return planes
 
 
 def _ground(rgb: np.ndarray, lit: np.ndarray) -> np.ndarray:

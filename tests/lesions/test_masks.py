@@ -1,13 +1,14 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from retina.errors import RetinaError
-from retina.lesions.columns import DRUSE, EXUDATE
+from retina.lesions.columns import DRUSE, EXUDATE, KINDS
 from retina.lesions.masks import as_png, compare, draw_mask, read_marks
-from tests.lesions.drawn import measured, spot
+from tests.lesions.drawn import field, measured, spot
 
 
 def disc(x, y, radius):
@@ -20,6 +21,14 @@ def test_the_mask_has_the_originals_geometry_and_the_documented_codes():
     assert (picture.mode, picture.size) == ("P", (1400, 1000))
     for code, truth in ((1, disc(900, 100, 50)), (2, disc(200, 600, 30))):
         assert ((np.asarray(picture) == code) != truth).sum() < 0.04 * truth.sum()
+
+
+@pytest.mark.parametrize("width", [1400, 1399])
+def test_the_file_holds_the_mask_whatever_its_width(width):
+    spots = [spot(kind, kind.code, 0, 0.2) for kind in KINDS]
+    eye = measured(*spots, eye=replace(field(), original_size=(width, 1000)))
+    assert set(np.unique(draw_mask(eye))) == {0, 1, 2, 3, 4}
+    assert np.array_equal(Image.open(io.BytesIO(as_png(eye))), draw_mask(eye))
 
 
 def test_no_lesion_is_lost_from_a_coarse_mask():

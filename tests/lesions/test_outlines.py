@@ -1,9 +1,11 @@
 import cv2
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from retina.imaging.load import load_field
 from retina.lesions.columns import DRUSE, EXUDATE, HAEMORRHAGE
+from retina.lesions.network import Scores
 from retina.lesions.outlines import find_outlines, kinds_named
 from retina.lesions.view import draw_view
 from tests.imaging.makers import eye
@@ -11,12 +13,14 @@ from tests.imaging.makers import eye
 CLASSES = ("normal", "exudates", "drusen")
 
 
-def kinds_found(label, *blobs, both_lesions=False):
+def kinds_found(label, *blobs, both_lesions=False, shape=(4, 4)):
     """Each blob is a kind and its log odds."""
-    scores = np.full((4, 20, 200), -9, np.float32)
+    pixels = np.argwhere(np.ones(shape)) + [[[40 * number, 5]] for number in range(len(blobs) or 1)]
+    chances = np.zeros((*pixels.shape[:2], 4), np.float32)
     for number, (kind, odds) in enumerate(blobs):
-        scores[kind.code - 1, 5:9, 10 * number : 10 * number + 4] = odds
-    outlines = find_outlines(scores, np.ones((20, 200), np.uint8), kinds_named(label, CLASSES), both_lesions)
+        chances[number, :, kind.code - 1] = expit(odds)
+    scores = Scores(pixels.reshape(-1, 2), chances.reshape(-1, 4))
+    outlines = find_outlines(scores, kinds_named(label, CLASSES), both_lesions)
     return [outline.kind for outline in outlines]
 
 
@@ -36,6 +40,17 @@ def test_an_eye_has_both_kinds_if_the_model_says_so_or_both_are_plain():
     assert kinds_found("drusen", (EXUDATE, 3), (DRUSE, 3), both_lesions=True) == [EXUDATE, DRUSE]
     assert set(kinds_found("exudates", (EXUDATE, 3), *[(DRUSE, 9)] * 15)) == {EXUDATE, DRUSE}
     assert kinds_found("diabetic", (EXUDATE, 3), (DRUSE, 3)) == [EXUDATE, DRUSE]
+
+
+def test_round_spots_in_an_eye_with_drusen_are_drusen_however_bright():
+    assert kinds_found("drusen", *[(EXUDATE, 9)] * 6) == [DRUSE] * 6
+    assert kinds_found("drusen", *[(EXUDATE, 9)] * 6, shape=(3, 7)) == [EXUDATE] * 6
+
+
+def test_a_broad_patch_must_be_surer_than_a_dot_to_be_an_exudate():
+    blobs = (EXUDATE, 2.5), (EXUDATE, 6)
+    assert kinds_found("exudates", *blobs) == [EXUDATE] * 2
+    assert kinds_found("exudates", *blobs, shape=(30, 30)) == [EXUDATE]
 
 
 def test_a_doubtful_outline_counts_only_if_the_label_has_nothing_else_to_show():

@@ -72,6 +72,14 @@ def second_clinic(model: Model, rows: pd.DataFrame, data: Path) -> pd.DataFrame:
     return table.assign(both=both.groupby(rows["finding"]).sum())
 
 
+def on_film(model: Model, data: Path) -> pd.DataFrame:
+    """The probabilities for STARE's normal eyes and its eye with large drusen."""
+    rows = pd.read_csv(data / "cameras.csv").query("source == 'stare'")
+    rows = rows[rows["published"].str.match("Normal$|Drusen")]
+    found = [model.assess(load_field(data / path, *model.framing)).probabilities for path in rows["path"]]
+    return pd.DataFrame(found, rows["published"], model.classes).round(2)
+
+
 def both_in_composites(model: Model, hosts: list[Path], donors: pd.DataFrame) -> str:
     """Drusen eyes given three groups of a donor's marked exudates. Neither eye was trained on."""
     rng, flagged = np.random.default_rng(0), []
@@ -106,8 +114,7 @@ def main() -> None:
     hosts = [data / path for path in vietai.query("finding == 'drusen'")["path"]]
     donors = sets["idrid"].query("mask_split == 'test'")
     print("Composites with signs of both lesions:", both_in_composites(model, hosts, donors))
-    film = model.assess(load_field(data / "stare" / "im0003.jpg", *model.framing))
-    print(f"STARE's eye with large drusen: {film.label}, {film.probabilities.max():.3f}")
+    print("STARE's film photographs:", on_film(model, data), sep="\n")
 
 
 if __name__ == "__main__":

@@ -105,6 +105,12 @@ class Trace(NamedTuple):
         """(n_bags, n_classes) logits."""
         return self.pooled @ self.classifier.weights.T + self.classifier.bias
 
+    @property
+    def log_probabilities(self) -> np.ndarray:
+        """(n_bags, n_classes)"""
+        scores = self.scores
+        return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+
     def shares(self, number: int) -> np.ndarray:
         """(n_descriptors, n_atoms) for one descriptor set: its pooled values, divided among the codes.
 
@@ -113,13 +119,13 @@ class Trace(NamedTuple):
         per_code = self.pooled / np.maximum(self.means - _FLOOR, 1e-12)
         return self._spread(per_code, number) * self.signals[number][-1]
 
-    def loss(self, labels: np.ndarray) -> tuple[float, list[np.ndarray]]:
-        """The mean cross-entropy, and its gradient for each of the classifier's `parameters()`."""
-        scores, truth = self.scores, (np.arange(len(labels)), labels)
-        log_probabilities = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
-        errors = np.exp(np.maximum(log_probabilities, -30))
-        errors[truth] -= 1
-        errors /= len(labels)
+    def loss(self, targets: np.ndarray) -> tuple[float, list[np.ndarray]]:
+        """The mean cross-entropy, and its gradient for each of the classifier's `parameters()`.
+
+        `targets` (n_bags, n_classes) are the probabilities wanted.
+        """
+        log_probabilities = self.log_probabilities
+        errors = (np.exp(np.maximum(log_probabilities, -30)) - targets) / len(targets)
         gradients = []
         by_mean = errors @ self.classifier.weights / self.means
         for number, (stack, signals) in enumerate(zip(self.classifier.stacks, self.signals, strict=True)):
@@ -134,7 +140,7 @@ class Trace(NamedTuple):
                     slope = slope @ stack[depth].atoms
             gradients += of_stack
         gradients += [errors.T @ self.pooled, errors.sum(axis=0)]
-        return -float(log_probabilities[truth].mean()), gradients
+        return -float((targets * log_probabilities).sum() / len(targets)), gradients
 
     def _spread(self, by_mean: np.ndarray, number: int) -> np.ndarray:
         """From a factor on each bag's means to the factor on the codes of each descriptor of one set."""

@@ -23,6 +23,8 @@ _START_ACTIVE = 0.3  # the share of codes that are non-zero before refinement
 _START_SPREAD = 0.6  # the deviation of an atom's response
 _LEAST_SPREAD = 0.35  # of the median: a feature that is nearly always zero must not be blown up
 _WARM_UP = 0.15
+_COPIES_FROM = 0.6  # the share of the updates after which the answers are worth copying
+_COPIES_A_STEP, _COPIES_WEIGHT = 4, 1.5
 
 
 class SupervisedDictionary(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -103,6 +105,7 @@ class SupervisedDictionary(ClassifierMixin, TransformerMixin, BaseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         vary: Callable[[int, np.random.Generator], Bag] | None = None,
+        copied: Callable[[np.random.Generator], tuple[Bag, Bag]] | None = None,
     ) -> Self:
         """Learn the dictionaries and the classifier.
 
@@ -116,6 +119,9 @@ class SupervisedDictionary(ClassifierMixin, TransformerMixin, BaseEstimator):
             Bags are drawn in proportion to it. By default every class is drawn equally often.
         vary : callable, default=None
             `vary(index, rng)` returns a random variant of a bag to train on in its place.
+        copied : callable, default=None
+            `copied(rng)` returns a random bag and a slightly changed copy of it. The later updates draw the
+            copy's probabilities towards the bag's, which steadies the labels.
 
         Returns
         -------
@@ -141,6 +147,7 @@ class SupervisedDictionary(ClassifierMixin, TransformerMixin, BaseEstimator):
             return Batch.of([vary(row, rng) if vary else bags[row] for row in rows])
 
         chances = chances / chances.sum()
+        targets = np.eye(len(self.classes_), dtype=np.float32)[labels]
         with one_blas_thread():
             start = batches_of(rng.choice(len(bags), _START_BAGS, p=chances))
             scales = [_centre_and_spread(batch.rows) for batch in start]
@@ -154,11 +161,17 @@ class SupervisedDictionary(ClassifierMixin, TransformerMixin, BaseEstimator):
             optimiser = Adam(model.parameters(), check_amount(self.weight_decay, "weight_decay"))
             self.loss_ = np.zeros(n_steps)
             for step, rows in enumerate(rng.choice(len(bags), (n_steps, batch_size), p=chances)):
-                batches = batches_of(rows)
-                for batch, (centre, spread) in zip(batches, scales, strict=True):
-                    offsets = noise * spread * rng.standard_normal((batch_size, len(centre)))
-                    batch.shift(offsets - centre, gains=1 / spread)
-                self.loss_[step], gradients = model.trace(batches).loss(labels[rows])
+                batches = _standardised(batches_of(rows), scales, noise, rng)
+                self.loss_[step], gradients = model.trace(batches).loss(targets[rows])
+                if copied and step >= _COPIES_FROM * n_steps:
+                    pairs = [copied(rng) for _ in range(_COPIES_A_STEP)]
+                    of_bags, of_copies = (
+                        model.trace(_standardised(Batch.of(side), scales, 0, rng))
+                        for side in zip(*pairs, strict=True)
+                    )
+                    _, pulls = of_copies.loss(np.exp(of_bags.log_probabilities))
+                    for gradient, pull in zip(gradients, pulls, strict=True):
+                        gradient += _COPIES_WEIGHT * pull
                 optimiser.step(gradients, peak_rate * _one_cycle(step / n_steps))
         # Fold the standardisation into the first dictionaries, so that they take descriptors as given.
         for stack, (centre, spread) in zip(stacks, scales, strict=True):
@@ -230,6 +243,16 @@ def _centre_and_spread(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if floor == 0:  # Most features are constant, or all.
         floor = spread.max() or 1
     return rows.mean(axis=0), np.maximum(spread, floor)
+
+
+def _standardised(
+    batches: list[Batch], scales: list[tuple[np.ndarray, np.ndarray]], noise: float, rng: np.random.Generator
+) -> list[Batch]:
+    """In place, with each bag moved by a random offset of `noise` standard deviations."""
+    for batch, (centre, spread) in zip(batches, scales, strict=True):
+        offsets = noise * spread * rng.standard_normal((len(batch.counts), len(centre)))
+        batch.shift(offsets - centre, gains=1 / spread)
+    return batches
 
 
 def _one_cycle(progress: float) -> float:

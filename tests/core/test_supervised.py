@@ -34,18 +34,18 @@ def needles(rng, n_bags=90):
 @pytest.mark.parametrize(("widths", "depth"), [((5,), 1), ((5, 3), 2), ((2,), 3)])
 def test_gradients_match_finite_differences(widths, depth):
     rng = np.random.default_rng(depth)
-    model, batches, labels = (
+    model, batches, targets = (
         random_classifier(rng, widths, depth),
         random_batches(rng, widths),
-        np.arange(5) % 3,
+        rng.dirichlet(np.ones(3), 5),
     )
-    _, gradients = model.trace(batches).loss(labels)
+    _, gradients = model.trace(batches).loss(targets)
     for array, gradient in zip(model.parameters(), gradients, strict=True):
         for index in np.ndindex(array.shape):
             losses = []
             for step in (1e-6, -2e-6):
                 array[index] += step
-                losses.append(model.trace(batches).loss(labels)[0])
+                losses.append(model.trace(batches).loss(targets)[0])
             array[index] += 1e-6
             assert gradient[index] == pytest.approx((losses[0] - losses[1]) / 2e-6, abs=1e-5)
 
@@ -72,6 +72,24 @@ def test_refinement_finds_the_few_descriptors_that_carry_the_label():
     np.testing.assert_array_equal(
         clone(model).fit(bags, y).predict_proba(unseen), model.predict_proba(unseen)
     )
+
+
+def test_copies_teach_it_to_ignore_what_copying_changes():
+    rng = np.random.default_rng(0)
+    (bags, y), (unseen, truth) = needles(rng), needles(rng)
+    tint = 30 * (np.arange(8) > 4)
+
+    def copied(rng):
+        bag = bags[rng.integers(len(bags))]
+        return bag, bag + tint
+
+    changes = []
+    for copies in (None, copied):
+        model = SupervisedDictionary((16, 8), n_steps=200, random_state=0).fit(bags, y, copied=copies)
+        tinted = model.predict_proba([bag + tint for bag in unseen])
+        changes.append(np.abs(tinted - model.predict_proba(unseen)).mean())
+    assert changes[1] < changes[0] / 2
+    assert model.score(unseen, truth) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -54,3 +54,9 @@ def test_it_keeps_its_accuracy_on_a_camera_that_it_never_saw(real_data):
     model, rows = load_model(), pd.read_csv(PROJECT / "data_manifests" / "heimed.csv")
     labels = pd.Series([model.assess(load_field(real_data / path)).label for path in rows["path"]])
     assert (labels == rows["label"]).groupby(rows["label"]).mean().mean() >= 0.88
+
+
+def test_dust_on_a_slide_is_no_sign_of_exudates(real_data):
+    model, slides = load_model(), real_data / "stare"
+    assert model.assess(load_field(slides / "im0003.jpg")).label == "drusen"
+    assert model.assess(load_field(slides / "im0081.jpg")).label == "normal"

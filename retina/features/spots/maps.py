@@ -92,9 +92,9 @@ def spot_maps(field: Field, *, landmarks: bool, fine: bool) -> SpotMaps:
         gains * excess,
         np.dstack(places.features),
     )
-    overall = np.concatenate(
-        [_ENERGY_UNIT * np.sqrt(_medians(energies, inner)), _LOG_GAIN_UNIT * np.log(_USUAL_GAIN / gains)]
-    )
+    # Every other cell is a sample that changes with mirroring, but models stored without `fine` rely on it.
+    typical = _medians(energies, inner, step=1 if fine else 2)
+    overall = np.concatenate([_ENERGY_UNIT * np.sqrt(typical), _LOG_GAIN_UNIT * np.log(_USUAL_GAIN / gains)])
     by_cell = tuple(part.reshape(CELLS * CELLS, -1) for part in context)
     return SpotMaps(log, contrast, gains, blobs, specks, vessels, by_cell, overall, places.priority)
 
@@ -126,12 +126,13 @@ def _pyramid(
     return tuple(blobs), tuple(vessels)
 
 
-def _medians(energies: list[np.ndarray], inner: np.ndarray) -> np.ndarray:
-    """The median of each channel of each map, over every other inner cell."""
-    cells = np.dstack(energies)[::2, ::2][inner[::2, ::2] > 0]
-    if not len(cells):
-        return np.zeros(cells.shape[1], np.float32)
-    return np.sort(cells, axis=0)[len(cells) // 2]
+def _medians(energies: list[np.ndarray], inner: np.ndarray, step: int) -> np.ndarray:
+    """The median of each channel of each map, over the inner cells in every `step`th row and column."""
+    chosen = np.flatnonzero(inner[::step, ::step])
+    cells = np.vstack([energy[::step, ::step].reshape(-1, 3).take(chosen, axis=0).T for energy in energies])
+    if not len(chosen):
+        return np.zeros(len(cells), np.float32)
+    return np.partition(np.ascontiguousarray(cells), len(chosen) // 2)[:, len(chosen) // 2]
 
 
 @kernel(fastmath=True)

@@ -20,6 +20,7 @@ _SETS: dict[str, AnySettings] = {
     "bright_spots": BrightSpotsSettings(spots=176, landmarks=True, fine=True),
     "dark_spots": DarkSpotsSettings(landmarks=True, fine=True),
 }
+_COPIES = 2  # of each training photograph, saved again, which must score as it does
 
 
 class Supervised(Method[SupervisedSettings]):
@@ -50,10 +51,11 @@ class Supervised(Method[SupervisedSettings]):
         )
 
     def preparation(self) -> State:
-        return {"sets": [settings.model_dump() for settings in self._sets()], "views": self.settings.views}
+        sets = [settings.model_dump() for settings in self._sets()]
+        return {"sets": sets, "views": self.settings.views, "copies": _COPIES}
 
     def prepare(self, field: Field, seed: int, lesions: np.ndarray | None) -> State:
-        from retina.features.spots.camera import another_camera
+        from retina.features.spots.camera import another_camera, another_copy
         from retina.model.supervised.painting import cut_grafts
 
         rng, sets = np.random.default_rng(seed), self._sets()
@@ -61,6 +63,7 @@ class Supervised(Method[SupervisedSettings]):
             # At full precision, so that a study scores an image exactly as a screening does.
             "photograph": [part.values for part in describe_sets(field, sets)],
             "views": [bag_of(another_camera(field, rng), sets) for _ in range(self.settings.views)],
+            "copies": [bag_of(another_copy(field, rng), sets) for _ in range(_COPIES)],
             "grafts": [] if lesions is None else cut_grafts(field, lesions, rng),
         }
 

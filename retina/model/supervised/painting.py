@@ -89,9 +89,9 @@ def with_drusen(field: Field, rng: np.random.Generator) -> Field:
         axes = 2 * radius * side * rng.lognormal(0, 0.3) * rng.uniform(0.8, 1.2, 2)
         cv2.ellipse(layer, ((place * side).tolist(), axes.tolist(), rng.uniform(0, 180)), (strength,), -1)
     layer *= 1 + 0.25 * clouds(layer.shape, int(1 / radius), rng)
-    softness = max(rng.uniform(0.2, 0.55) * radius, _SHARPEST_DRUSE)
+    softness = max(rng.uniform(0.15, 0.55) * radius, _SHARPEST_DRUSE)
     layer = cv2.GaussianBlur(layer, (0, 0), softness * side)
-    colour = _log_uniform(0.17, 0.6, rng) * np.array([rng.uniform(0.4, 0.9), 1, rng.uniform(0, 0.8)])
+    colour = _log_uniform(0.17, 0.7, rng) * np.array([rng.uniform(0.3, 0.9), 1, rng.uniform(-0.2, 0.8)])
     return _stained(field, cv2.merge([layer * gain for gain in colour.tolist()]), _MIDDLE)
 
 

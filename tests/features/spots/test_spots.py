@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from retina.features.settings import BrightSpotsSettings
-from retina.features.spots.camera import another_camera
+from retina.features.spots.camera import another_camera, another_copy
 from retina.features.spots.describe import describe_spots
 from retina.imaging.anatomy.landmarks import Anatomy
 
@@ -58,14 +58,15 @@ def test_painted_spots_are_among_the_strongest_found(eye, gain, dark, keys):
     assert distances(PLACES, spots(painted(eye, gain), 8, keys, dark)).max() <= 1.5
 
 
-@pytest.mark.parametrize("keys", [PLAIN, SHARP])
-def test_a_mirrored_eye_has_the_same_descriptors(eye, keys):
+@pytest.mark.parametrize(("keys", "tolerance"), [(PLAIN, 0.1), (SHARP, 0.001)])
+def test_a_mirrored_eye_has_the_same_descriptors(eye, keys, tolerance):
     field = with_detail(with_landmarks(painted(eye, 0.5), (250, 260), (90, 240)))
     flipped = {name: getattr(field, name)[:, ::-1].copy() for name in ("pixels", "mask", "detail")}
     mirrored = with_landmarks(replace(field, **flipped), (511 - 250, 260), (511 - 90, 240))
     first, second = (spots(one, 20, keys) for one in (field, mirrored))
     np.testing.assert_allclose(first.positions[:, 0], 1 - second.positions[:, 0], atol=1e-6)
     np.testing.assert_allclose(first.values, second.values, atol=0.1)
+    assert np.median(np.abs(first.values - second.values), axis=0).max() < tolerance
 
 
 def test_spots_on_the_disc_that_was_found_give_way(eye):
@@ -97,13 +98,14 @@ def test_an_enlarged_copy_as_detail_hardly_changes_a_spots_description(eye):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_another_camera_moves_the_landmarks_with_the_picture(eye, seed):
+@pytest.mark.parametrize("retake", [another_camera, another_copy])
+def test_another_view_moves_the_landmarks_with_the_picture(eye, retake, seed):
     marked = [(330, 200), (300, 330)]
     pixels = np.full_like(eye.pixels, 60)
     for place in marked:
         cv2.circle(pixels, place, 10, (200, 200, 200), -1)
     field = with_detail(with_landmarks(replace(eye, pixels=pixels), *marked))
-    view = another_camera(field, np.random.default_rng(seed))
+    view = retake(field, np.random.default_rng(seed))
     landmarks = list(filter(None, (view.anatomy.fovea, view.anatomy.disc)))
     assert landmarks
     for picture in filter(lambda picture: picture is not None, (view.pixels, view.detail)):

@@ -54,8 +54,12 @@ def find_anatomy(rgb: np.ndarray, hull: np.ndarray) -> Anatomy:
 
 
 def read_sketch(sketch: Sketch) -> Reading:
-    outputs = run_network(WEIGHTS, planes(sketch.rgb, sketch.mask))
-    return read_outputs(outputs["maps"], outputs["summary"].ravel())
+    """The network always gets the brighter half on the right, so a mirrored picture reads just the same."""
+    left, right = (cv2.sumElems(half)[1] for half in np.hsplit(sketch.rgb, 2))
+    shown = planes(sketch.rgb, sketch.mask)
+    outputs = run_network(WEIGHTS, shown[..., ::-1] if left > right else shown)
+    reading = read_outputs(outputs["maps"], outputs["summary"].ravel())
+    return reading.mirrored() if left > right else reading
 
 
 def interpret(reading: Reading, sketch: Sketch, hull: np.ndarray) -> Anatomy:

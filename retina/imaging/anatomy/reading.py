@@ -1,6 +1,6 @@
 """What the landmark network's numbers mean."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,10 @@ class Reading:
     span: float  # judged from the look of the whole, without the points
     right_eye: float  # a probability
     views: np.ndarray  # the probability of each of VIEWS
+
+    def mirrored(self) -> "Reading":
+        x, y = self.points.T
+        return replace(self, points=np.column_stack([1 - x, y]), right_eye=1 - self.right_eye)
 
 
 def read_outputs(maps: np.ndarray, summary: np.ndarray) -> Reading:

@@ -39,6 +39,12 @@ def test_landmarks_and_side_follow_the_picture(degrees, side, mirrored):
     assert (found.side, found.view) == (side, "fundus")
 
 
+def test_a_mirrored_picture_has_exactly_mirrored_landmarks():
+    found, mirrored = anatomy(eye()), anatomy(cv2.flip(eye(), 1))
+    for (x, y), other in ((found.fovea, mirrored.fovea), (found.disc, mirrored.disc)):
+        assert distance((400 - x, y), other) < 0.1
+
+
 def test_positions_are_the_originals_however_it_was_decoded_or_scaled():
     by_edge, by_anatomy = (load_field(jpeg(eye(1200)), 256, scaling) for scaling in ("edge", "anatomy"))
     assert by_edge.anatomy == by_anatomy.anatomy

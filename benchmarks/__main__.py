@@ -3,15 +3,18 @@
 import argparse
 import importlib
 import os
+import pkgutil
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks import speed
+
 
 def main() -> None:
-    suites = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+    suites = [module.name for module in pkgutil.iter_modules(speed.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suite", nargs="*", help=f"any of {', '.join(suites)} (default: all)")
     parser.add_argument("--quick", action="store_true", help="small inputs and few repeats")
@@ -23,15 +26,15 @@ def main() -> None:
         parser.error(f"no suite named {', '.join(sorted(unknown))}; choose from {', '.join(suites)}")
     _choose_blas_kernel()
 
-    from benchmarks.harness import Case, Measurement, measure
-    from benchmarks.table import machine_line, suite_lines
+    from benchmarks.timing.harness import Case, Measurement, measure
+    from benchmarks.timing.table import machine_line, suite_lines
 
     clock = time.process_time if options.cpu_time else time.perf_counter
     lines, wrong = [], []
 
     def results(suite: str) -> Iterator[tuple[Case, list[Measurement]]]:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            module = importlib.import_module(f"benchmarks.bench_{suite}")
+            module = importlib.import_module(f"benchmarks.speed.{suite}")
             for case in module.cases(options.quick, Path(scratch)):
                 if options.only.lower() in case.name.lower():
                     measurements = measure(case, quick=options.quick, clock=clock)

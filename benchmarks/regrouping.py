@@ -13,7 +13,7 @@ from itertools import cycle, product
 from pathlib import Path
 
 import retina
-from benchmarks.harness import command
+from benchmarks.timing.harness import command
 from retina.data.synthetic.samples import make_samples
 from retina.imaging.content import content_id, file_content_id
 from retina.screening.folder import open_folder

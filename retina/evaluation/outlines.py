@@ -8,7 +8,6 @@ import pandas as pd
 from retina.evaluation.intervals import amount_interval, resample_patients, share_interval
 
 SHARES = ("dice", "area_precision", "lesion_sensitivity", "lesion_precision", "area_icc")
-AMOUNTS = ("area_bias_mm2", "area_lower_limit_mm2", "area_upper_limit_mm2")
 _FEWEST_PATIENTS = 3  # for an interval
 
 

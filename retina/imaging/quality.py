@@ -1,7 +1,7 @@
 """Whether an eye can be judged from a field, and whether its macula is plainly abnormal.
 
 The thresholds were chosen on the training images of ODIR, IDRiD, DRIMDB and the Mexican set, and tried on
-VietAI. `python -m benchmarks.refusals` measures what they refuse.
+VietAI. `python -m benchmarks.accuracy.refusals` measures what they refuse.
 """
 
 from dataclasses import dataclass

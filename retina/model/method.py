@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from retina.imaging.field import Field
-    from retina.model.cache import Cache
-    from retina.model.fits import Fit, SharedWork
     from retina.model.store import Model
+    from retina.model.training.cache import Cache
+    from retina.model.training.fits import Fit, SharedWork
 
 SettingsT = TypeVar("SettingsT", bound="BaseModel")
 
@@ -152,7 +152,7 @@ class Method(ABC, Generic[SettingsT]):
     @staticmethod
     def shared_work(fits: Sequence[Fit], cache: Cache) -> SharedWork:
         """The stages that all of a study's fits of this method share."""
-        from retina.model.fits import SharedWork
+        from retina.model.training.fits import SharedWork
 
         return SharedWork(fits, cache)
 

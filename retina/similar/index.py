@@ -16,10 +16,10 @@ from retina.imaging import reasons
 from retina.imaging.content import file_content_id
 from retina.imaging.eye import OK, TIMEOUT_SECONDS, USUAL_FRAMING, crashed, read_eye
 from retina.imaging.field import Field
-from retina.model.cache import Cache, Image, key_of
 from retina.model.dictionary.encoding import Encoder, draw_samples
 from retina.model.dictionary.settings import SetSettings
 from retina.model.method import State
+from retina.model.training.cache import Cache, Image, key_of
 
 FEWEST_CASES = 3
 SETTINGS = SetSettings.model_validate(

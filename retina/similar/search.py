@@ -21,8 +21,8 @@ from retina.data.manifest import read_manifest
 from retina.errors import RetinaError
 from retina.imaging.eye import OK, read_eye
 from retina.imaging.field import Field
-from retina.model.cache import key_of
 from retina.model.dictionary.encoding import Encoder
+from retina.model.training.cache import key_of
 from retina.similar.index import SETTINGS, build_index
 
 INDEX = "similar-index"

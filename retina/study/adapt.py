@@ -21,10 +21,10 @@ from retina.model.adapting.known_errors import known_errors
 from retina.model.adapting.record import Adaptation
 from retina.model.adapting.trial import Outcome, try_adapting
 from retina.model.adapting.wording import summarise
-from retina.model.cache import Cache, Image
 from retina.model.classes import normal_class
 from retina.model.file import ModelFile, refuse_to_replace
 from retina.model.store import SHORT_HASH, Model
+from retina.model.training.cache import Cache, Image
 from retina.study.cohort import Cohort, read_images
 from retina.study.evaluate import list_for_model, without_training_images
 

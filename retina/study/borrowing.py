@@ -7,9 +7,9 @@ import pandas as pd
 
 from retina.data.listing import counted
 from retina.errors import RetinaError
-from retina.model.cache import Cache
 from retina.model.method import Borrowed
 from retina.model.methods import method_for
+from retina.model.training.cache import Cache
 from retina.study.cohort import Cohort
 from retina.study.config.schema import Config
 

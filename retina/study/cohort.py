@@ -21,11 +21,11 @@ from retina.data.manifest import combine, inspect_manifest, names_patient
 from retina.errors import RetinaError
 from retina.imaging.content import file_content_id
 from retina.imaging.eye import OK, UNGRADABLE, read_eye
-from retina.model.cache import Cache
 from retina.model.file import ModelFile
 from retina.model.grading import grade
 from retina.model.methods import method_for
 from retina.model.store import SHORT_HASH, Model
+from retina.model.training.cache import Cache
 from retina.study.config.schema import Config, DataSettings
 from retina.study.lesion_masks import cache_lesion_masks
 from retina.study.results.record import FOUND_GRADABLE, WRITTEN_LABEL, Exclusion

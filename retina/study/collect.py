@@ -8,10 +8,10 @@ import pandas as pd
 
 from retina._parallel.workers import Workers
 from retina.data.folds import Fold
-from retina.model.cache import Image
-from retina.model.fits import Fit
 from retina.model.method import Predictor
 from retina.model.methods import method_for
+from retina.model.training.cache import Image
+from retina.model.training.fits import Fit
 from retina.study.config.arms import ArmSpec
 from retina.study.folder import StudyFolder
 from retina.study.results.pictures import AtomPicture, ErrorPicture

@@ -21,12 +21,12 @@ from retina.evaluation.referrals import compare_referrals
 from retina.imaging.eye import UNGRADABLE
 from retina.imaging.quality import judge
 from retina.model.assessment import Assessment
-from retina.model.cache import Cache, Image
 from retina.model.classes import normal_class, other_label
 from retina.model.file import ModelFile
 from retina.model.grading import grade
 from retina.model.methods import method_for
 from retina.model.store import Model
+from retina.model.training.cache import Cache, Image
 from retina.study.cohort import Cohort, Listed, list_manifest, read_images
 from retina.study.config.schema import DataSettings
 from retina.study.fitting import Stopwatch

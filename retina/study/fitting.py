@@ -12,10 +12,10 @@ import numpy as np
 from retina._io.archive import DamagedArchive, read_archive, size_of, write_archive
 from retina._parallel.progress import say
 from retina._parallel.workers import Workers
-from retina.model.cache import Cache, Image
-from retina.model.fits import Fit, SharedWork
 from retina.model.method import Example, State, Training
 from retina.model.methods import method_for
+from retina.model.training.cache import Cache, Image
+from retina.model.training.fits import Fit, SharedWork
 
 # A checkpoint keeps the fit, for pictures of atoms and evidence, unless it is as bulky as a deep network.
 _LARGEST_KEPT_FIT = 8 << 20

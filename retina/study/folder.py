@@ -11,7 +11,7 @@ from retina._io.files import write_text
 from retina._io.guard import guarded, names_in
 from retina.errors import RetinaError
 from retina.imaging.eye import Framing
-from retina.model.cache import Cache, key_of
+from retina.model.training.cache import Cache, key_of
 from retina.study.fitting import Checkpoints
 
 _IDENTITY, _CACHE, _CHECKPOINTS = "study.json", "study-cache", "checkpoints"

@@ -10,7 +10,7 @@ import pandas as pd
 from retina._parallel.workers import Workers
 from retina.errors import RetinaError
 from retina.imaging.field import Field
-from retina.model.cache import Cache, Image, key_of
+from retina.model.training.cache import Cache, Image, key_of
 
 
 def cache_lesion_masks(rows: pd.DataFrame, cache: Cache, workers: Workers) -> list[str]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from retina.model.fits import Fit
 from retina.model.methods import method_for
-from retina.model.tuning import balanced_log_loss, inner_folds
+from retina.model.training.fits import Fit
+from retina.model.training.tuning import balanced_log_loss, inner_folds
 from retina.study.config.arms import ArmSpec
 from retina.study.config.schema import Config
 from retina.study.fitting import Checkpoints

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from retina.imaging.eye import Framing
-from retina.model.cache import Image
-from retina.model.fits import Fit, TrainingSet
 from retina.model.methods import method_for
+from retina.model.training.cache import Image
+from retina.model.training.fits import Fit, TrainingSet
 
 
 def plan_fits(

@@ -14,8 +14,8 @@ from retina.data.columns import kept_as
 from retina.data.folds import Fold
 from retina.data.listing import counted
 from retina.errors import RetinaError
-from retina.model.fits import Fit
 from retina.model.methods import method_for
+from retina.model.training.fits import Fit
 from retina.study.borrowing import lend, ready_arms
 from retina.study.cohort import Cohort, list_images, load_cohort
 from retina.study.collect import fitted_arm, nested_arm, write_study

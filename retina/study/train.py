@@ -11,10 +11,10 @@ from retina._parallel.workers import Workers
 from retina.data.listing import counted, listing
 from retina.errors import RetinaError
 from retina.evaluation.subgroups import rare_as_other
-from retina.model.cache import Cache
 from retina.model.file import ModelFile, refuse_to_replace
 from retina.model.method import Borrowed
 from retina.model.store import SHORT_HASH, Model, TrainingSummary
+from retina.model.training.cache import Cache
 from retina.study.borrowing import lend, ready_arms
 from retina.study.cohort import Cohort, list_images, load_cohort
 from retina.study.config.arms import ArmSpec

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.interval_coverage import simulate
-from benchmarks.simulated_studies import Scenario, draw_study
+from benchmarks.accuracy.interval_coverage import simulate
+from benchmarks.accuracy.simulated_studies import Scenario, draw_study
 from retina.evaluation.comparisons import compare, holm
 from retina.evaluation.intervals import _auc_variance, estimate, resample_patients
 from retina.evaluation.metrics import Outcomes

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.image_files import eye
 from retina.imaging.eye import Framing
 from retina.imaging.load import load_field
-from retina.model.cache import Cache, Image
+from retina.model.training.cache import Cache, Image
 
 
 @pytest.mark.parametrize(

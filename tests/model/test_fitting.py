@@ -22,7 +22,7 @@ from retina.model.dictionary.settings import (
 )
 from retina.model.dictionary.vocabularies import fit_vocabulary
 from retina.model.method import Training
-from retina.model.tuning import inner_folds
+from retina.model.training.tuning import inner_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 PATCH = RawSettings(patch_size=4)

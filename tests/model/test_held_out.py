@@ -10,7 +10,7 @@ from retina.model.classifier.settings import ClassifierSettings
 from retina.model.held_out import HeldOut, held_out_state
 from retina.model.method import Training
 from retina.model.store import Model, TrainingSummary, load_model, read_model
-from retina.model.tuning import balanced_log_loss, inner_folds
+from retina.model.training.tuning import balanced_log_loss, inner_folds
 
 CLASSES = ("normal", "drusen")
 

@@ -114,7 +114,7 @@ def _refocused(picture: np.ndarray, side: int, rng: np.random.Generator) -> np.n
 
 def _dusty(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Sharp grey specks, as on a scanned slide. Unless it has seen them, a model takes them for bleeding."""
-    light = np.full(picture.shape[:2], 255, np.uint8)
+    light: np.ndarray = np.full(picture.shape[:2], 255, np.uint8)
     unit, darkest = len(picture) / 512, rng.uniform(0.3, 0.85)
     for place in rng.random((int(6 * 20 ** rng.random()), 2)) * light.shape[::-1]:
         axes = unit * rng.lognormal(0, 0.4) * np.array([1, 1 + rng.exponential(0.7)])

@@ -14,7 +14,7 @@ from retina.model.classifier.scoring import dictionary_scores
 from retina.model.classifier.settings import LINEAR_CLASSIFIERS, ClassifierSettings
 from retina.model.held_out import held_out_state
 from retina.model.method import State, Training
-from retina.model.tuning import balanced_log_loss, calibrate, inner_folds
+from retina.model.training.tuning import balanced_log_loss, calibrate, inner_folds
 
 # The Gram matrix frees the SVM's cost from the number of features, but grows as the square of the images.
 _MOST_FOR_GRAM = 4000

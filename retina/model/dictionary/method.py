@@ -27,8 +27,8 @@ from retina.model.method import AtomLegend, Borrowed, Example, Method, Predictor
 
 if TYPE_CHECKING:
     from retina.imaging.field import Field
-    from retina.model.cache import Cache
-    from retina.model.fits import Fit, SharedWork
+    from retina.model.training.cache import Cache
+    from retina.model.training.fits import Fit, SharedWork
 
 _MOST_PICTURES = 256
 

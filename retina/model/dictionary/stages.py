@@ -15,11 +15,11 @@ import numpy as np
 from retina.features.describe import describe
 from retina.features.settings import AnySettings
 from retina.imaging.field import Field
-from retina.model.cache import Cache, Image, key_of
 from retina.model.dictionary.encoding import Encoder, draw_samples, pooled_scales
 from retina.model.dictionary.settings import SetSettings
-from retina.model.fits import Fit, SharedWork, Stage, TrainingSet
 from retina.model.method import State
+from retina.model.training.cache import Cache, Image, key_of
+from retina.model.training.fits import Fit, SharedWork, Stage, TrainingSet
 
 Samplings = dict[str, tuple[AnySettings, int, int]]
 """By sample key: the descriptor, how many to draw, and the seed."""

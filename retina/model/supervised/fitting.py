@@ -15,7 +15,7 @@ from retina.model.method import State, Training
 from retina.model.supervised.bags import Bag, Variants, half_precision, interleaved
 from retina.model.supervised.composites import Composite, exudates_and_drusen, make_composites
 from retina.model.supervised.settings import SupervisedSettings
-from retina.model.tuning import balanced_log_loss, calibrate, inner_folds
+from retina.model.training.tuning import balanced_log_loss, calibrate, inner_folds
 
 _NORMAL_WEIGHT = 2  # Normal eyes are the most varied, so more are drawn. The calibration undoes the bias.
 _PAIRS_SHARE = 0.03  # how often the spots of an exudate eye and a drusen eye are drawn as one eye with both

@@ -1,6 +1,6 @@
 """What each --sensitivity gives on patients who had no part in setting its threshold.
 
-    python -m benchmarks.referral reports/default/predictions.csv [--source NAME] [--model MODEL]
+    python -m benchmarks.accuracy.referral reports/default/predictions.csv [--source NAME] [--model MODEL]
 
 In each round a random two thirds of the study's patients set the threshold, and the rest test it.
 """
@@ -8,7 +8,7 @@ In each round a random two thirds of the study's patients set the threshold, and
 import numpy as np
 import pandas as pd
 
-from benchmarks.cohorts import Study, arguments, draw_eyes
+from benchmarks.accuracy.cohorts import Study, arguments, draw_eyes
 from retina.model.held_out import HeldOut
 from retina.model.referral import referral_rule
 

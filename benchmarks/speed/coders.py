@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.linear_model import orthogonal_mp, orthogonal_mp_gram
 from sklearn.metrics import pairwise_distances_argmin
 
-from benchmarks.harness import Case, Side
-from benchmarks.signals import learned_atoms, patches, relative_error
+from benchmarks.timing.harness import Case, Side
+from benchmarks.timing.signals import learned_atoms, patches, relative_error
 from retina import core
 
 USUAL_SIZES = [(100, 3), (100, 5), (500, 5), (1000, 5), (1000, 10)]

@@ -13,7 +13,7 @@ import cv2
 import pandas as pd
 
 import retina
-from benchmarks.harness import Case, Side, command
+from benchmarks.timing.harness import Case, Side, command
 from retina.data.synthetic.samples import make_samples
 from retina.model.store import load_model
 from retina.study.report.page import write_report

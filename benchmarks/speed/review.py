@@ -16,10 +16,10 @@ from urllib.request import ProxyHandler, Request, build_opener
 import simplejpeg
 
 import retina
-from benchmarks.bench_formats import LARGE
-from benchmarks.harness import Case, Side
 from benchmarks.image_files import eye
 from benchmarks.large_screening import enlarge
+from benchmarks.speed.formats import LARGE
+from benchmarks.timing.harness import Case, Side
 from retina._io.spreadsheet import read_rows
 from retina.screening.grades.log import GradeLog
 

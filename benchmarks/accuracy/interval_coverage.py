@@ -1,6 +1,6 @@
 """Do the 95% intervals cover the truth, and are equal arms rarely called different?
 
-    python -m benchmarks.interval_coverage [--studies 2000] [--resamples 200] [--seed 1] [SCENARIO ...]
+    python -m benchmarks.accuracy.interval_coverage [--studies N] [--resamples N] [--seed N] [SCENARIO ...]
 
 The truth is the value in a very large draw from the same population. In the fitted scenarios, which add the
 luck of the training folds, it is the mean over the studies.
@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks.simulated_studies import Scenario, draw_study, neighbours, ridge
+from benchmarks.accuracy.simulated_studies import Scenario, draw_study, neighbours, ridge
 from retina.evaluation.comparisons import COMPARED_METRICS, holm, paired_difference
 from retina.evaluation.intervals import estimate, resample_patients
 from retina.evaluation.metrics import measure

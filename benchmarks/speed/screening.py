@@ -17,9 +17,9 @@ from typing import Any
 import cv2
 
 import retina
-from benchmarks.bench_formats import LARGE, check_decoded, floors
-from benchmarks.harness import Case, Side, command
 from benchmarks.image_files import FORMATS, eye
+from benchmarks.speed.formats import LARGE, check_decoded, floors
+from benchmarks.timing.harness import Case, Side, command
 from retina._io.spreadsheet import read_rows
 from retina._parallel.workers import available_cores
 

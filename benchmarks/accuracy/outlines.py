@@ -1,4 +1,4 @@
-"""The figures of docs/measurements.md: python -m benchmarks.outlines DATA [PART...]
+"""How well lesions are outlined and measured: python -m benchmarks.accuracy.outlines DATA [PART...]
 
 No image here was used to train the outlining network, except for timing and in the comparison of full-size
 files with their twins. Labels come from the built-in model, as in a screening.
@@ -20,7 +20,7 @@ from scipy.special import logit
 from sklearn.metrics import average_precision_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks.outlines_simulated import PROFILES, through_flat_camera, with_drusen, with_sheen
+from benchmarks.accuracy.outlines_simulated import PROFILES, through_flat_camera, with_drusen, with_sheen
 from experiments.networks.landmarks_lists import listed_images
 from retina._io.spreadsheet import write_rows
 from retina.data.synthetic import changes

@@ -1,6 +1,6 @@
 """How often the interval of a prevalence covers the truth, in cohorts resampled from out-of-fold predictions.
 
-    python -m benchmarks.prevalence reports/default/predictions.csv [--source NAME] [--model MODEL]
+    python -m benchmarks.accuracy.prevalence reports/default/predictions.csv [--source NAME] [--model MODEL]
 
 In each round a random half of the study's patients give the stored error rates, and the cohorts are drawn
 from the other half. The share of cases with the lesion in both eyes and the likeness of fellow eyes vary
@@ -13,7 +13,7 @@ import time
 import numpy as np
 import pandas as pd
 
-from benchmarks.cohorts import Study, arguments, draw_eyes
+from benchmarks.accuracy.cohorts import Study, arguments, draw_eyes
 from retina.evaluation.prevalence import estimate_prevalence
 from retina.model.held_out import HeldOut
 

@@ -16,7 +16,7 @@ from sklearn.feature_extraction.image import extract_patches_2d, reconstruct_fro
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neural_network import MLPRegressor
 
-from benchmarks.harness import Case, Side
+from benchmarks.timing.harness import Case, Side
 from retina import core
 
 SIGMA = 25

@@ -10,8 +10,8 @@ from sklearn import cluster
 from sklearn.datasets import load_digits
 from sklearn.svm import LinearSVC
 
-from benchmarks.harness import Case, Side
-from benchmarks.signals import patches, relative_error
+from benchmarks.timing.harness import Case, Side
+from benchmarks.timing.signals import patches, relative_error
 from retina import core
 
 HELD_OUT, NONZEROS, PASSES = 5000, 5, 10

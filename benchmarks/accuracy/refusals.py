@@ -1,6 +1,6 @@
 """What real eyes are finally called, as they are and after simulated faults.
 
-python -m benchmarks.refusals DATA [--model MODEL] [--scaling anatomy]
+python -m benchmarks.accuracy.refusals DATA [--model MODEL] [--scaling anatomy]
 
 DATA holds the photographs and their lists. Only eyes that the networks were not trained on are counted.
 """

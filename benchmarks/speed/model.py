@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.harness import Case, Side, command
+from benchmarks.timing.harness import Case, Side, command
 from retina.data.manifest import read_manifest
 from retina.data.synthetic.samples import make_samples
 from retina.features.settings import BrightSpotsSettings

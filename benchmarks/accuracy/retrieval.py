@@ -1,6 +1,6 @@
 """How often the case that `retina similar` ranks first, among other patients, has the photograph's label.
 
-python -m benchmarks.retrieval MANIFEST DATA_DIR WORK_DIR
+python -m benchmarks.accuracy.retrieval MANIFEST DATA_DIR WORK_DIR
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Synthetic drusen and a simulated camera, for benchmarks.outlines. They share no code with training's."""
+"""Synthetic drusen and a simulated camera, to test outlines. They share no code with training's."""
 
 import cv2
 import numpy as np

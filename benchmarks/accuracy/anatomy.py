@@ -1,6 +1,6 @@
 """How well the fovea, the disc, the side and the kind of picture are found, on images never trained on.
 
-python -m benchmarks.anatomy DATA [--searched]
+python -m benchmarks.accuracy.anatomy DATA [--searched]
 
 `--searched` takes the images that designs may be tried on, many of them trained on, instead.
 """

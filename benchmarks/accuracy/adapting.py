@@ -1,6 +1,6 @@
 """What `retina adapt` gains, and the most that it loses, over many draws of a clinic's grades.
 
-    python -m benchmarks.adapting DATA [--model MODEL] [--draws 40] [--cache DIR]
+    python -m benchmarks.accuracy.adapting DATA [--model MODEL] [--draws 40] [--cache DIR]
 
 The built-in model has seen all of ODIR and IDRiD, so two small models are trained on two fifths of ODIR's
 patients. Each draw is tested on other patients of its camera. HEI-MED and VietAI are only ever test eyes.
@@ -30,7 +30,7 @@ from retina.model.held_out import HeldOut
 from retina.model.referral import referral_rule
 from retina.model.store import Model, load_model
 
-MANIFESTS = Path(__file__).parents[1] / "data_manifests"
+MANIFESTS = Path(__file__).parents[2] / "data_manifests"
 CLASSES = ("normal", "drusen", "exudates")
 NORMAL, DRUSEN = 0, 1
 SIZES = (30, 60, 200)

@@ -1,7 +1,7 @@
 """How accuracy rises as the images that screening flags for review are set aside.
 
-    python -m benchmarks.review MANIFEST [--data DIR] [--model MODEL]
-    python -m benchmarks.review predictions.csv [--arm NAME]
+    python -m benchmarks.accuracy.flags MANIFEST [--data DIR] [--model MODEL]
+    python -m benchmarks.accuracy.flags predictions.csv [--arm NAME]
 
 A manifest is screened, so its images must not have been used to train the model. A study's predictions are
 held out already, but show only the flag for a close call.

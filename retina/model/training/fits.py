@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import retina
 from retina.imaging.eye import Framing
-from retina.model.cache import Cache, Image, key_of
 from retina.model.method import State
 from retina.model.methods import method_for
+from retina.model.training.cache import Cache, Image, key_of
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ import numpy as np
 import pydicom
 from pydicom.encaps import get_frame
 
-from benchmarks.harness import Case, Side
 from benchmarks.image_files import FORMATS, eye
+from benchmarks.timing.harness import Case, Side
 from retina.imaging.field import Field, find_field
 from retina.imaging.load import load_field
 from retina.imaging.quality import ungradable_reason

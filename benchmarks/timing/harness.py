@@ -1,6 +1,6 @@
 """What a suite is made of, and how a case is measured.
 
-A suite is a module `bench_<name>.py` whose `cases(quick, scratch)` yields `Case`s.
+A suite is a module in `speed` whose `cases(quick, scratch)` yields `Case`s.
 """
 
 import subprocess
@@ -13,7 +13,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.memory import PeakMemory
+from benchmarks.timing.memory import PeakMemory
 
 # A side is repeated until it has had either, and its best time counts.
 _ENOUGH_RUNS, _ENOUGH_SECONDS = 7, 1.5

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from skimage import data, feature
 
-from benchmarks.harness import Case, Side
+from benchmarks.timing.harness import Case, Side
 from retina.features.describe import describe
 from retina.features.flatten import BACKGROUND_SIGMA, LOG, flatten
 from retina.features.patches import sift

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import pandas as pd
 
-from benchmarks.harness import Case, Side, command
+from benchmarks.timing.harness import Case, Side, command
 from retina._io.spreadsheet import write_csv
 from retina.data.check.findings import DataCheck, check
 from retina.data.folds import patient_groups, stratified_folds

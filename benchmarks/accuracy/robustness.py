@@ -1,6 +1,6 @@
 """What a model's card reports beyond accuracy: steadiness, evidence, other findings and other cameras.
 
-python -m benchmarks.robustness DATA [--model MODEL]
+python -m benchmarks.accuracy.robustness DATA [--model MODEL]
 """
 
 import argparse
@@ -20,7 +20,7 @@ from retina.model.store import Model, load_model
 from retina.model.supervised.painting import cut_grafts, with_graft
 from retina.study.lesion_masks import onto_field
 
-MANIFESTS = Path(__file__).parents[1] / "data_manifests"
+MANIFESTS = Path(__file__).parents[2] / "data_manifests"
 CHANGES = {"mirrored": lambda rgb: np.ascontiguousarray(rgb[:, ::-1]), **HARMLESS}
 NEAR = 0.01  # of the field's width
 
@@ -101,7 +101,7 @@ def main() -> None:
     model, data = load_model(options.model), options.data
     names = ("odir", "idrid", "heimed", "odir_other")
     sets = {name: read_manifest(MANIFESTS / f"{name}.csv", data) for name in names}
-    samples = {"every third ODIR": sets["odir"][::3], "HEI-MED": sets["heimed"]}
+    samples = {"ODIR": sets["odir"], "HEI-MED": sets["heimed"]}
     steady = pd.DataFrame({name: steadiness(model, list(rows["file"])) for name, rows in samples.items()})
     print("Label unchanged:", steady.round(3).to_string(), sep="\n")
     print("Full-size files with the label of their reduced twin:", twins(model, data))

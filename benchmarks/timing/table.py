@@ -9,7 +9,7 @@ from pathlib import Path
 from llvmlite.binding import get_host_cpu_name
 from threadpoolctl import threadpool_info
 
-from benchmarks.harness import Case, Measurement
+from benchmarks.timing.harness import Case, Measurement
 from retina import __version__
 from retina.core.threads import thread_count
 

@@ -1,0 +1,1 @@
+"""The suites that `python -m benchmarks` times: each module has `cases`."""

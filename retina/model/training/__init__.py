@@ -1,0 +1,1 @@
+"""What fitting a method needs, and using a fitted one does not."""

@@ -145,11 +145,14 @@ def _label_columns(sheet: Sheet, titles: Mapping[str, str], labels: Mapping[str,
         if not headings.could_be_a_grader(grader):
             continue
         is_sure = headings.names_a_grader(grader) if rest is None else not rest or _is_surely_a_grader(rest)
-        also = set(sheet.cells[main]) if main and is_sure else set()
-        if "label" in sheet.cells:
-            fits = is_sure and _holds_classes(sheet, name, labels, also)
-        else:
-            fits = (is_sure and not main) or _holds_classes(sheet, name, labels, also)
+        if is_sure:
+            fits = not main or _holds_classes(sheet, name, labels, set(sheet.cells[main]))
+        else:  # `Ash` is a grader, but `Lens` and `ECG` are mostly normal too
+            fits = (
+                "label" not in sheet.cells
+                and _holds_classes(sheet, name, labels)
+                and _names_a_lesion(sheet, name, labels)
+            )
         if fits:
             (others if rest is None else headed)[grader] = name
     if len(headed) < 2:
@@ -178,3 +181,9 @@ def _holds_classes(sheet: Sheet, column: str, labels: Mapping[str, str], also: C
     classes = known_classes(labels)
     known = sum(cells[cell] for cell, grade in grades.items() if grade.seen <= classes or cell in also)
     return 2 * known > sum(cells[cell] for cell in grades)
+
+
+def _names_a_lesion(sheet: Sheet, column: str, labels: Mapping[str, str]) -> bool:
+    lesions = known_classes(labels) - {NORMAL, OTHER}
+    grades = grades_of_labels(list(sheet.cells[column].unique()), labels).values()
+    return any(grade.seen & lesions for grade in grades if grade)

@@ -226,3 +226,12 @@ def test_no_rule_calls_an_eye_normal_unless_most_who_looked_did():
             verdict = decide(grades, rule)
             assert verdict == decide(grades[::-1], rule)
             assert verdict != Verdict() or 2 * grades.count(normal) > size
+
+
+def test_other_examinations_that_are_normal_are_no_graders(sheet):
+    path = sheet("Lens,ECG", ["normal,normal", "cataract,normal", "normal,other"])
+    assert list(read_roster(path).frame["findings"]) == ["", "", ""]
+    with pytest.raises(RetinaError, match="no column 'label'"):
+        read_manifest(path)
+    beside_grades = sheet("Grade,Lens", ["drusen,normal", ",normal"])
+    assert list(read_roster(beside_grades).frame["findings"]) == ["drusen", ""]

@@ -9,7 +9,7 @@ import pandas as pd
 from retina.data.columns import Roles, column_name
 from retina.data.graders.grading import Grading, read_grades
 from retina.data.graders.layout import find_layout, grades_of_two_eyes, known_classes
-from retina.data.graders.vote import MAJORITY, Verdict
+from retina.data.graders.vote import MAJORITY, NOT_GRADED, Verdict
 from retina.data.labels import class_names, is_no_value
 from retina.data.listing import counted
 from retina.data.roster.columns import (
@@ -44,6 +44,7 @@ MISFIT = "The sheet's row does not fit its header. Look for a stray comma or quo
 
 _ROLES = Roles(("path",), ("patient", "eye", "label"))
 _WHOSE = ["patient", "visit", "eye"]
+_MOST_SLIPS = 2  # so few rows show no habit of the graders
 
 
 def read_roster(
@@ -197,7 +198,26 @@ def read_findings(
             f"Grades that are unclear or contradictory, and were not used: {counted(unread, 'row')}. "
             "--label says what a code means, as in --label 0=normal or --label 2=yes."
         )
+    if fault := _one_sided(grading, findings, no_finding, unread):
+        return [""] * len(findings), [*notes, f"No grade was used, since {fault}"]
     return findings, notes
+
+
+def _one_sided(grading: Grading, findings: list[str], no_finding: str, unread: int) -> str:
+    """Why the grades would bias a prevalence, which takes the graded eyes to be like the rest. Or blank."""
+    with_finding = sum(found not in ("", no_finding) for found in findings)
+    if unread > max(_MOST_SLIPS, with_finding / 10):
+        return (
+            "those that were understood would miscount the lesions. Explain the others, as in "
+            "--label AMD=drusen or --label glaucoma=other."
+        )
+    has_blanks = any(image.verdict.cause == NOT_GRADED for image in grading.rows.values())
+    if with_finding > _MOST_SLIPS and has_blanks and no_finding not in findings:
+        return (
+            f"only eyes with a finding have one. Mark the others {no_finding} or, if graders ticked what "
+            "they saw, add --label blank=no."
+        )
+    return ""
 
 
 def _each_file_once(frame: pd.DataFrame) -> pd.DataFrame:

@@ -235,3 +235,14 @@ def test_other_examinations_that_are_normal_are_no_graders(sheet):
         read_manifest(path)
     beside_grades = sheet("Grade,Lens", ["drusen,normal", ",normal"])
     assert list(read_roster(beside_grades).frame["findings"]) == ["drusen", ""]
+
+
+@pytest.mark.parametrize(
+    ("header", "diseased", "healthy", "labels"),
+    [("Diagnosis", "AMD", "Normal", {"AMD": "drusen"}), ("Drusen,Exudates", "x,", ",", {"blank": "no"})],
+)
+def test_a_roster_uses_no_grades_that_cover_only_one_kind_of_eye(sheet, header, diseased, healthy, labels):
+    path = sheet(header, [diseased] * 3 + [healthy] * 5)
+    roster = read_roster(path)
+    assert set(roster.frame["findings"]) == {""} and "No grade was used" in roster.notes[-1]
+    assert list(read_roster(path, labels=labels).frame["findings"]) == ["drusen"] * 3 + ["normal"] * 5

@@ -263,6 +263,8 @@ def _grades(
         sheet = without_footnotes(sheet)
         paths = sheet.cells["path"].map(forward_slashes).to_dict()
         photographs = paths | locate_all(folder, paths)[0]
+        if set(CONTENT_COLUMNS) <= set(sheet.cells):  # the grades of two screenings may share a name
+            photographs |= {row: content for row, content in sheet.cells["content"].items() if content}
         grading = read_grades(sheet, layout, photographs, labels, rule)
         return grading, labelled_rows(grading, photographs, labels)
     if "label" not in sheet.cells:

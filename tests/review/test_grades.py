@@ -161,6 +161,18 @@ def test_the_manifest_follows_a_renamed_file_and_refuses_a_replaced_one(clinic, 
     assert read_manifest(out / "grades.csv", clinic.root / "archive")["file"].item() == str(moved)
 
 
+def test_the_tables_of_two_screenings_can_be_joined_though_they_share_a_name(clinic):
+    joined, expected = "", []
+    for day, grader, label in [("monday", "AB", "normal"), ("tuesday", "CD", "drusen")]:
+        file, out = clinic.add(f"{day}/IMG1.jpg"), clinic.root / day
+        clinic.screen(file.parent, out=out)
+        Grader(out, grader).grade("IMG1.jpg", label)
+        joined += (out / "grades.csv").read_text("utf-8-sig")
+        expected.append([str(file), label])
+    (clinic.root / "all.csv").write_text(joined, "utf-8")
+    assert read_manifest(clinic.root / "all.csv")[["file", "label"]].to_numpy().tolist() == expected
+
+
 def test_the_sample_is_even_keeps_patients_whole_and_holds_its_order_as_the_screening_grows():
     photographs = [Listed(f"{n}.jpg", f"content {n}", 0, "", "", patient=str(n // 2)) for n in range(4000)]
     order = random_order(photographs)

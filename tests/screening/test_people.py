@@ -87,6 +87,17 @@ def test_a_sheet_brings_its_columns_and_rows_for_its_missing_files(clinic):
     assert list(alone.index) == ["a.jpg", "b.jpg", "c.jpg", "gone.jpg"]
 
 
+def test_a_listed_name_that_is_in_two_folders_goes_to_nobody_by_guess(clinic):
+    monday, tuesday = clinic.add("monday/1.jpg").parent, clinic.add("tuesday/1.jpg", dot=True).parent
+    (sheet := clinic.root / "sheet.csv").write_text("Patient,Photo\n7,1.jpg")
+    with pytest.raises(RetinaError, match=r"'1\.jpg' could be .*monday.* or .*tuesday"):
+        clinic.screen([monday, tuesday], sheet=sheet)
+    for paths in ([monday, tuesday], [monday]):
+        results = clinic.screen(paths, sheet=sheet, data=tuesday)
+        assert results.index.is_unique and len(results) == 2
+        assert results.query("patient == '7'").label.item() == "exudates"
+
+
 def test_pseudonyms_keep_a_person_linked_and_let_nothing_of_the_sheet_through(clinic):
     rows = ["File,Patient ID,Eye,Date,Surname,Sex"]
     for number, day in enumerate(["2024-03-05", "2023-03-05"]):

@@ -8,13 +8,15 @@ from pathlib import Path
 from retina._parallel.progress import Progress, say
 from retina.data.columns import column_name
 from retina.data.listing import counted, listing
+from retina.data.locate import DataFolder
 from retina.data.roster.listed import read_roster
 from retina.data.roster.patient_sheet import with_patient_sheet
 from retina.data.roster.pattern import compile_pattern
 from retina.data.roster.roster import COLUMNS, Roster, roster_from_paths
+from retina.data.sheet import forward_slashes, locate_all
 from retina.errors import RetinaError
 from retina.imaging.eye import ERROR
-from retina.screening.inputs import Entry, file_entry, find_entries
+from retina.screening.inputs import Entry, file_entry, find_entries, printable
 from retina.screening.outcome import Outcome
 from retina.screening.people.whose import PeopleOptions, Whose
 
@@ -66,8 +68,8 @@ def _from_sheet(
     sheet: Path, paths: Sequence[Path], options: PeopleOptions, found: list[Entry]
 ) -> list[Entry]:
     """What the sheet lists, and whatever else was `found` under the paths."""
-    beside = [path for path in paths if path.is_dir()][:1]
-    for folder in [options.data] if options.data else [*beside, sheet.parent]:
+    folders = [path for path in paths if path.is_dir()]
+    for folder in [options.data] if options.data else [*folders[:1], sheet.parent]:
         roster = read_roster(sheet, folder, options.columns, options.labels, options.disagreement)
         if (roster.frame["file"] != "").any():
             break
@@ -76,24 +78,43 @@ def _from_sheet(
             f"{sheet}: none of its files was found in {folder}. "
             f"Give --data the folder that these start from:\n{listing(list(roster.frame['path']), _SHOWN)}"
         )
+    if len(folders) > 1 and not options.data:
+        _refuse_namesakes(sheet, roster, folders)
     say("\n".join(roster.notes))
+
+    files_by_name = {entry.name: entry.file for entry in found}
     real_folder = cache(os.path.realpath)
     unlisted, entries = {entry.file: entry for entry in found}, []
     for path, file, fault, whose in _rows(roster):
         parent, name = os.path.split(file or os.path.abspath(Path(folder, path)))  # noqa: PTH100 (keeps links)
         real = os.path.join(real_folder(parent), name)  # noqa: PTH118 (a Path for each of many files is slow)
         walked = unlisted.pop(real, None)
+        # The page and the review find a row by its name, so two files must not share one.
+        shown = path if files_by_name.get(path, real) == real else printable(real)
         if fault:
             entry = Entry(
-                path or "(no file named)", real, outcome=Outcome(ERROR, f"{fault} Correct the sheet.")
+                shown or "(no file named)", real, outcome=Outcome(ERROR, f"{fault} Correct the sheet.")
             )
         else:
-            entry = walked or file_entry(path, real)
+            entry = walked or file_entry(shown, real)
         entry.whose = whose
         entries.append(entry)
     if unlisted:
         say(f"Not in the sheet, and so screened without a patient: {counted(len(unlisted), 'file')}.")
     return sorted([*entries, *unlisted.values()], key=lambda entry: entry.name)
+
+
+def _refuse_namesakes(sheet: Path, roster: Roster, folders: Sequence[Path]) -> None:
+    """Cameras reuse names, so a listed name that is in two of the folders could be either patient's."""
+    located = roster.frame[roster.frame["file"] != ""]
+    written = located["path"].map(forward_slashes).to_dict()
+    for folder in folders:
+        for row, other in locate_all(DataFolder(folder), written)[0].items():
+            if not Path(other).samefile(file := located["file"][row]):
+                raise RetinaError(
+                    f"{sheet}: '{written[row]}' could be {file} or {other}. "
+                    "Give --data the folder that the sheet's paths start from."
+                )
 
 
 def _rows(roster: Roster) -> Iterator[tuple[str, str, str, Whose]]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from retina._io.spreadsheet import read_rows
 from retina.errors import RetinaError
+from retina.imaging.eye import ERROR
 from retina.lesions.scale import DISC_TO_FOVEA_MM
 from retina.screening.folder import EVIDENCE, LISTING, RECORD, RESULTS, THUMBNAILS, thumbnail_name
 from retina.screening.listing import Listed, Listing, read_listing
@@ -52,7 +53,8 @@ class Screening:
         listed = {each.name: each for each in self.listing.photographs}
         try:
             for row in results:
-                if row["path"] in listed:
+                # A faulty row of the user's sheet may name a file that was screened through another row.
+                if row["path"] in listed and row["status"] != ERROR:
                     self._take(row, listed[row["path"]])
                 else:
                     self.unscored.append([row["path"], row["status"], row["reason"]])

@@ -204,6 +204,14 @@ def test_a_sorted_table_is_matched_by_name_and_a_scrambled_one_is_refused(out):
         Grader(out)
 
 
+def test_a_faulty_row_of_the_sheet_does_not_hide_its_files_answer(clinic):
+    clinic.add("a.jpg", dot=True)
+    (sheet := clinic.root / "sheet.csv").write_text("Patient,Photo\n1,a.jpg\n1,a.jpg,stray")
+    clinic.screen(sheet=sheet)
+    screening = Grader(clinic.out).desk.screening
+    assert screening.findings["a.jpg"].answer.refer == "yes" and len(screening.unscored) == 1
+
+
 @pytest.mark.parametrize("name", ["", " - ", "A\0B", "x" * 100])
 def test_a_grader_needs_a_name(out, name):
     with pytest.raises(RetinaError, match="--grader"):

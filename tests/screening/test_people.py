@@ -178,6 +178,15 @@ def test_a_sheet_of_patients_adds_its_columns_to_a_pattern(cohort, tmp_path):
     assert {"F", "M"} <= set(table(cohort, "prevalence.csv").value)
 
 
+def test_a_sheets_grade_of_a_person_is_normal_only_with_both_eyes(clinic):
+    for patient in "1234":
+        clinic.add(f"{patient}/OD.jpg"), clinic.add(f"{patient}/OS.jpg")
+    sheet = clinic.root / "people.csv"
+    sheet.write_text("Study ID,Grade OD,Grade OS\n1,normal,normal\n2,CG,normal\n3,drusen,\n4,,")
+    clinic.screen(pattern="{patient}/{eye}", sheet=sheet)
+    assert table(clinic).own_grade.tolist() == ["normal", "incomplete", "drusen", ""]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -25,7 +25,6 @@ def patient_columns(*, measured: bool) -> list[str]:
 def patient_row(visit: Visit, severity: Severity) -> dict[str, Any]:
     scored = [each for each in visit.photographs if each.label]
     has_finding = visit.worst is not None and severity.rank(visit.worst.label) != NO_FINDING
-    grades = {name for each in visit.photographs for name in each.whose.findings.split(";") if name}
     row: dict[str, Any] = {
         "patient": visit.patient,
         "visit": visit.name,
@@ -37,7 +36,7 @@ def patient_row(visit: Visit, severity: Severity) -> dict[str, Any]:
         "review": "; ".join(visit.flags),
         "photographs": len(visit.photographs),
         "scored": len(scored),
-        "own_grade": "; ".join(sorted(grades - {severity.normal or ""} or grades)),
+        "own_grade": _own_grade(visit, severity.normal),
     }
     if any(each.grade for each in visit.photographs):
         row |= _grades(visit, severity.normal)
@@ -67,6 +66,15 @@ def own_cells(visit: Visit, headings: Sequence[str]) -> list[str]:
 
 def _findings(scored: Sequence[Photograph], severity: Severity) -> list[str]:
     return sorted({each.label for each in scored if severity.rank(each.label) != NO_FINDING})
+
+
+def _own_grade(visit: Visit, normal: str | None) -> str:
+    """From the user's sheet. As with a label, one normal eye does not make a normal person."""
+    graded = [each for each in visit.photographs if each.whose.findings]
+    findings = {name for each in graded for name in each.whose.findings.split(";")} - {normal}
+    if findings or not graded:
+        return "; ".join(sorted(findings))
+    return normal if normal and {each.side for each in graded} >= set(SIDES) else INCOMPLETE
 
 
 def _grades(visit: Visit, normal: str | None) -> dict[str, str]:

@@ -57,6 +57,12 @@ def with_patient_sheet(
     if missing := set(rows_of) - photographed:
         notes.append(f"In the sheet, but not photographed: {counted(len(missing), 'patient')}.")
 
+    if unlisted := _visits_not_listed(photographs, rows.values()):
+        notes.append(
+            f"At a visit that the sheet does not have for that patient: {counted(unlisted, 'photograph')}. "
+            "Check that the sheet and the paths name the visits alike."
+        )
+
     frame = roster.frame
     if layout and "eye" in used:
         eyes = {
@@ -82,7 +88,9 @@ def with_patient_sheet(
 
 def _read(path: Path, chosen: Mapping[str, str]) -> Sheet:
     def header_score(row: list[str]) -> int:
-        return bool(columns_for(row, "patient", chosen) or any(map(heads_patients, row)))
+        if not (columns_for(row, "patient", chosen) or any(map(heads_patients, row))):
+            return 0
+        return 2 if sum(map(bool, row)) > 1 else 1  # `Patients` alone is a title
 
     sheet = read_sheet(path, chosen, _ROLES, header_score)
     if "path" in sheet.cells:
@@ -137,6 +145,14 @@ def _findings_of(photographs: list[_Whose], graded: Mapping[_Whose, str]) -> lis
         return graded.get((patient, visit, eye), "")
 
     return [finding(*each) for each in photographs]
+
+
+def _visits_not_listed(photographs: list[_Whose], rows: Iterable[_Whose]) -> int:
+    """How many photographs are of a listed patient, but of none of the visits that their rows name."""
+    listed = _visits_by_patient((patient, visit, eye) for patient, visit, eye in rows if patient and visit)
+    return sum(
+        visit not in listed[patient] for patient, visit, _ in photographs if visit and patient in listed
+    )
 
 
 def _visits_by_patient(eyes: Iterable[_Whose]) -> dict[str, set[str]]:

@@ -29,6 +29,16 @@ def test_a_patients_columns_go_to_all_their_photographs(joined):
     } < set(roster.notes)
 
 
+def test_a_title_is_not_the_header(joined):
+    roster = joined("Patients,,,\nStudy ID,Sex,Grade OD,Grade OS\n8,M,normal,drusen")
+    assert roster.own_columns == ["Sex"] and roster.frame["findings"][3] == "drusen"
+
+
+def test_visits_that_the_sheet_names_otherwise_are_counted(joined):
+    notes = joined("ID,Visit,HbA1c\n7,v1,50\n7,month 6,60").notes
+    assert any("does not have for that patient: 1 photograph." in note for note in notes)
+
+
 def test_what_changes_goes_to_its_own_visit(joined):
     frame = joined("Code,Visit,HbA1c,Sex\n7,V1,50,F\n7,V3,60,\n8,V1,70,M", columns={"patient": "Code"}).frame
     assert frame["HbA1c"].tolist() == ["50", "50", "", "70", "", ""]

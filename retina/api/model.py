@@ -93,10 +93,13 @@ class Model:
         from retina.screening.drawing import draw_eye
 
         measurer = Measurer.if_asked(measure, microns_per_pixel)
-        source, *others = as_images(image)
+        sources = list(as_images(image))
+        if len(sources) != 1:
+            raise RetinaError("Give one image at a time.")
+        [source] = sources
         eye, outcome = screen_one(source, self.file.load())
-        if others or eye.field is None:
-            raise RetinaError("Give one image at a time." if others else f"{_name(source)}: {eye.reason}")
+        if eye.field is None:
+            raise RetinaError(f"{source if isinstance(source, Path) else 'The array'}: {eye.reason}")
         measured = measurer.outline(eye, outcome, self.classes) if measurer and outcome.label else None
         return draw_eye(eye.field, outcome, self.classes, ax, measured)
 
@@ -118,7 +121,3 @@ def with_blanks_missing(results: pd.DataFrame) -> pd.DataFrame:
     text = results.columns.intersection(TEXT_COLUMNS)
     results[text] = results[text].mask(results[text] == "")
     return results
-
-
-def _name(source: object) -> str:
-    return str(source) if isinstance(source, Path) else "The array"

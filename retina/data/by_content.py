@@ -52,14 +52,14 @@ class Finder:
         for file in likely:
             if file_content_id(file) == content:
                 return file
-        for file in self.of_size(size, likely):
+        for file in self._of_size(size, likely):
             if file not in self._contents:
                 self._contents[file] = file_content_id(file)
             if self._contents[file] == content:
                 return file
         return None
 
-    def of_size(self, size: int, likely: Sequence[Path]) -> Iterator[Path]:
+    def _of_size(self, size: int, likely: Sequence[Path]) -> Iterator[Path]:
         beside = [(file.parent, False) for file in likely]
         for folder, is_deep in [*beside, *((folder, True) for folder in self.folders)]:
             if (folder, is_deep) not in self._sizes:

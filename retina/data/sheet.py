@@ -55,10 +55,14 @@ def read_sheet(
     if pairs:
         table = row_for_each_eye(table, pairs, columns)
     names = name_columns(path, table.header, columns, roles)
-    paths = slice(names.index("path"), names.index("path") + 1) if "path" in names else slice(0)
+    path_at = names.index("path") if "path" in names else None
+
+    def path_in(cells: list[str]) -> str:
+        return cells[path_at] if path_at is not None and path_at < len(cells) else ""
+
     # Sorting a sheet can move its header down among the rows; a line of totals is no image.
-    rows = [row for row in table.above if image_stem("".join(row[1][paths]))]
-    rows += [row for row in table.rows if not _is_total(row[1], "".join(row[1][paths]))]
+    rows = [(row, cells) for row, cells in table.above if image_stem(path_in(cells))]
+    rows += [(row, cells) for row, cells in table.rows if not _is_total(cells, path_in(cells))]
     if not rows:
         raise RetinaError(f"{path}: there are no rows under the header. Add one row for each image.")
 

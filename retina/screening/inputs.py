@@ -29,6 +29,11 @@ class Entry:
     outcome: Outcome | None = None
     whose: Whose = NOBODY
 
+    @property
+    def picture(self) -> str:
+        """The digest of a file that ended as a picture, scored or ungradable. Blank for any other."""
+        return self.digest if self.digest and not self.outcome else ""
+
 
 def printable(path: str) -> str:
     r"""The path with any bytes that are not UTF-8 spelled out, as in `M\xfcller.jpg`."""

@@ -84,12 +84,12 @@ def write_tables(folder: Folder, entries: Sequence[Entry], record: ScreeningReco
         (folder.path / WORKBOOK).unlink(missing_ok=True)
 
     # These are by far the longest, and neither regrouping nor another sensitivity changes them.
-    scored = [(entry.name, entry.digest) for entry in entries if entry.digest and not entry.outcome]
-    made_of = content_id(json.dumps(scored).encode())
-    evidence = _evidence_rows(folder, entries)
+    pictures = [(entry.name, entry.picture) for entry in entries if entry.picture]
+    made_of = content_id(json.dumps(pictures).encode())
+    evidence = ((name, *mark) for name, digest in pictures for mark in folder.journal.evidence(digest))
     folder.write_table(EVIDENCE, ["path", "class", *Mark._fields[1:]], evidence, bom=bom, made_of=made_of)
     if record.measured:
-        lesions = _lesion_rows(folder, entries)
+        lesions = ((name, *lesion) for name, digest in pictures for lesion in folder.journal.lesions(digest))
         folder.write_table(LESIONS, ["path", *Lesion._fields], lesions, bom=bom, made_of=made_of)
 
 
@@ -138,40 +138,37 @@ def _tallied(
                 scales[row.get("scale_from") or "none"] += 1
         else:
             reasons[outcome.reason] += 1
-        if entry.digest and not entry.outcome:
-            file = "" if listing.hides_files else entry.file
-            whose = (row["patient"], row["visit"], row["laterality"] or "")
-            label = outcome.label or outcome.status
-            listing.photographs.append(
-                Listed(entry.name, entry.digest, entry.size, file, label, *whose, outcome.box)
-            )
-        if row["patient"]:
-            flags, measurements = (
-                outcome.review_flags(entry.whose.eye),
-                {name: row[name] for name in MEASURED if name in row},
-            )
-            facts = (
-                row["laterality"],
-                outcome.label,
-                outcome.probabilities,
-                row["refer"],
-                flags,
-                measurements,
-            )
-            listing.people.append(Photograph(entry.name, entry.whose, *facts, entry.digest or ""))
+        _add_to_listing(listing, entry, outcome, row)
         yield row
     record.reasons, record.scales = dict(reasons.most_common(20)), dict(scales.most_common())
 
 
-def _evidence_rows(folder: Folder, entries: Sequence[Entry]) -> Iterator[tuple[Any, ...]]:
-    for entry in entries:
-        if entry.digest and not entry.outcome:
-            for mark in folder.journal.evidence(entry.digest):
-                yield (entry.name, *mark)
-
-
-def _lesion_rows(folder: Folder, entries: Sequence[Entry]) -> Iterator[tuple[Any, ...]]:
-    for entry in entries:
-        if entry.digest and not entry.outcome:
-            for lesion in folder.journal.lesions(entry.digest):
-                yield (entry.name, *lesion)
+def _add_to_listing(listing: Listing, entry: Entry, outcome: Outcome, row: dict[str, Any]) -> None:
+    if entry.picture:
+        listing.photographs.append(
+            Listed(
+                entry.name,
+                entry.picture,
+                entry.size,
+                file="" if listing.hides_files else entry.file,
+                label=outcome.label or outcome.status,
+                patient=row["patient"],
+                visit=row["visit"],
+                eye=row["laterality"] or "",
+                box=outcome.box,
+            )
+        )
+    if row["patient"]:
+        listing.people.append(
+            Photograph(
+                entry.name,
+                entry.whose,
+                side=row["laterality"],
+                label=outcome.label,
+                probabilities=outcome.probabilities,
+                refer=row["refer"],
+                flags=outcome.review_flags(entry.whose.eye),
+                measurements={name: row[name] for name in MEASURED if name in row},
+                content=entry.digest or "",
+            )
+        )

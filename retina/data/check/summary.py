@@ -142,13 +142,12 @@ def _shortcuts(findings: DataCheck) -> str:
 
 
 def _tie(name: str, tie: Tie) -> str:
-    strength = (
-        "strongly"
-        if tie.cramers_v >= _STRONG_TIE
-        else "moderately"
-        if tie.cramers_v >= _MODERATE_TIE
-        else "hardly"
-    )
+    if tie.cramers_v >= _STRONG_TIE:
+        strength = "strongly"
+    elif tie.cramers_v >= _MODERATE_TIE:
+        strength = "moderately"
+    else:
+        strength = "hardly"
     return (
         f"Class is {strength} tied to {name} (Cramer's V {tie.cramers_v:.2f}): the {name} alone gives "
         f"{tie.balanced_accuracy:.0%} balanced accuracy, where chance gives {tie.chance:.0%}."

@@ -31,7 +31,6 @@ class _Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Pattern:
-    text: str
     fields: tuple[str, ...]
     steps: tuple[_Step, ...]
 
@@ -138,7 +137,7 @@ def compile_pattern(text: str) -> Pattern:
         steps.append(_Step(kind, regex, field, pieces[at - 1] if after_patient else ""))
         following = ""
     steps.reverse()
-    return Pattern(text, tuple(dict.fromkeys(step.field for step in steps if step.field)), tuple(steps))
+    return Pattern(tuple(dict.fromkeys(step.field for step in steps if step.field)), tuple(steps))
 
 
 def _stretches(piece: str) -> bool:

@@ -152,9 +152,3 @@ class Turn(NamedTuple):
 
     def set_note(self, name: str, value: Any) -> None:
         self.database.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
-
-
-def read_grades(out: Path) -> GradeLog:
-    log = GradeLog(out)
-    log.catch_up()
-    return log

@@ -13,7 +13,7 @@ from retina.evaluation.subgroups import MOST_LEVELS, subgroups_of
 from retina.model.held_out import HeldOut
 from retina.model.referral import NO, RETAKE, YES
 from retina.screening.folder import PATIENTS, PATIENTS_WORKBOOK, PREVALENCE, REFERRALS, Folder
-from retina.screening.grades.log import read_grades
+from retina.screening.grades.log import GradeLog
 from retina.screening.grades.verdicts import UNDECIDED, verdict
 from retina.screening.listing import Listing
 from retina.screening.people.table import own_cells, patient_columns, patient_row
@@ -24,7 +24,8 @@ from retina.screening.record import PeopleCounts, ScreeningRecord
 
 def write_people(folder: Folder, listing: Listing, record: ScreeningRecord) -> PeopleCounts:
     severity, ours = Severity(record.classes), patient_columns(measured=record.measured)
-    log = read_grades(folder.path)
+    log = GradeLog(folder.path)
+    log.catch_up()
     photographs = [
         each._replace(grade=verdict(grades, severity.normal)) if (grades := log.of(each.content)) else each
         for each in listing.people

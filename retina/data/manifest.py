@@ -263,8 +263,8 @@ def _grades(
         sheet = without_footnotes(sheet)
         paths = sheet.cells["path"].map(forward_slashes).to_dict()
         photographs = paths | locate_all(folder, paths)[0]
-        if set(CONTENT_COLUMNS) <= set(sheet.cells):  # the grades of two screenings may share a name
-            photographs |= {row: content for row, content in sheet.cells["content"].items() if content}
+        if set(CONTENT_COLUMNS) <= set(sheet.cells):
+            photographs = _by_content(photographs, sheet.cells["content"].to_dict())
         grading = read_grades(sheet, layout, photographs, labels, rule)
         return grading, labelled_rows(grading, photographs, labels)
     if "label" not in sheet.cells:
@@ -275,6 +275,16 @@ def _grades(
             "Yes/no columns headed Drusen and Exudates will also do."
         )
     return None, Labelled(sheet.cells, pd.Series("", sheet.cells.index, dtype=str), {})
+
+
+def _by_content(names: dict[int, str], contents: dict[int, str]) -> dict[int, str]:
+    """Two screenings' grades may share a name. A row added by hand has no content, and goes by its name."""
+    contents_of = defaultdict(set)
+    for row, content in contents.items():
+        if content:
+            contents_of[names[row]].add(content)
+    only_content = {name: found.pop() for name, found in contents_of.items() if len(found) == 1}
+    return {row: contents[row] or only_content.get(name, name) for row, name in names.items()}
 
 
 def _locate(

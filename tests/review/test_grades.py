@@ -173,6 +173,13 @@ def test_the_tables_of_two_screenings_can_be_joined_though_they_share_a_name(cli
     assert read_manifest(clinic.root / "all.csv")[["file", "label"]].to_numpy().tolist() == expected
 
 
+def test_a_final_grade_added_by_hand_needs_only_the_name(out):
+    Grader(out).grade("a.jpg", "normal")
+    with (out / "grades.csv").open("a") as file:
+        file.write("a.jpg,drusen,,,,Final")
+    assert read_manifest(out / "grades.csv")["label"].tolist() == ["drusen"]
+
+
 def test_the_sample_is_even_keeps_patients_whole_and_holds_its_order_as_the_screening_grows():
     photographs = [Listed(f"{n}.jpg", f"content {n}", 0, "", "", patient=str(n // 2)) for n in range(4000)]
     order = random_order(photographs)

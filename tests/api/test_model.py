@@ -61,6 +61,12 @@ def test_the_picture_rings_the_painted_exudates(model, files, manifest):
     assert np.linalg.norm(np.argwhere(mask)[:, ::-1] - ax.patches[0].center, axis=1).min() < 5
 
 
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_picture_is_of_one_image(model, files, count):
+    with pytest.raises(RetinaError, match="one image at a time"):
+        model.plot(files[:count])
+
+
 def test_saving_replaces_only_a_model(model, tmp_path):
     for _ in range(2):
         model.save(tmp_path / "copy.retina")

@@ -161,6 +161,25 @@ def test_the_manifest_follows_a_renamed_file_and_refuses_a_replaced_one(clinic, 
     assert read_manifest(out / "grades.csv", clinic.root / "archive")["file"].item() == str(moved)
 
 
+def test_the_tables_of_two_screenings_can_be_joined_though_they_share_a_name(clinic):
+    joined, expected = "", []
+    for day, grader, label in [("monday", "AB", "normal"), ("tuesday", "CD", "drusen")]:
+        file, out = clinic.add(f"{day}/IMG1.jpg"), clinic.root / day
+        clinic.screen(file.parent, out=out)
+        Grader(out, grader).grade("IMG1.jpg", label)
+        joined += (out / "grades.csv").read_text("utf-8-sig")
+        expected.append([str(file), label])
+    (clinic.root / "all.csv").write_text(joined, "utf-8")
+    assert read_manifest(clinic.root / "all.csv")[["file", "label"]].to_numpy().tolist() == expected
+
+
+def test_a_final_grade_added_by_hand_needs_only_the_name(out):
+    Grader(out).grade("a.jpg", "normal")
+    with (out / "grades.csv").open("a") as file:
+        file.write("a.jpg,drusen,,,,Final")
+    assert read_manifest(out / "grades.csv")["label"].tolist() == ["drusen"]
+
+
 def test_the_sample_is_even_keeps_patients_whole_and_holds_its_order_as_the_screening_grows():
     photographs = [Listed(f"{n}.jpg", f"content {n}", 0, "", "", patient=str(n // 2)) for n in range(4000)]
     order = random_order(photographs)
@@ -190,6 +209,14 @@ def test_a_sorted_table_is_matched_by_name_and_a_scrambled_one_is_refused(out):
     spreadsheet.write_rows(out / "results.csv", list(a), [(b | {"path": "a.jpg"}).values(), b.values()])
     with pytest.raises(RetinaError, match="no longer matches"):
         Grader(out)
+
+
+def test_a_faulty_row_of_the_sheet_does_not_hide_its_files_answer(clinic):
+    clinic.add("a.jpg", dot=True)
+    (sheet := clinic.root / "sheet.csv").write_text("Patient,Photo\n1,a.jpg\n1,a.jpg,stray")
+    clinic.screen(sheet=sheet)
+    screening = Grader(clinic.out).desk.screening
+    assert screening.findings["a.jpg"].answer.refer == "yes" and len(screening.unscored) == 1
 
 
 @pytest.mark.parametrize("name", ["", " - ", "A\0B", "x" * 100])

@@ -87,6 +87,17 @@ def test_a_sheet_brings_its_columns_and_rows_for_its_missing_files(clinic):
     assert list(alone.index) == ["a.jpg", "b.jpg", "c.jpg", "gone.jpg"]
 
 
+def test_a_listed_name_that_is_in_two_folders_goes_to_nobody_by_guess(clinic):
+    monday, tuesday = clinic.add("monday/1.jpg").parent, clinic.add("tuesday/1.jpg", dot=True).parent
+    (sheet := clinic.root / "sheet.csv").write_text("Patient,Photo\n7,1.jpg")
+    with pytest.raises(RetinaError, match=r"'1\.jpg' could be .*monday.* or .*tuesday"):
+        clinic.screen([monday, tuesday], sheet=sheet)
+    for paths in ([monday, tuesday], [monday]):
+        results = clinic.screen(paths, sheet=sheet, data=tuesday)
+        assert results.index.is_unique and len(results) == 2
+        assert results.query("patient == '7'").label.item() == "exudates"
+
+
 def test_pseudonyms_keep_a_person_linked_and_let_nothing_of_the_sheet_through(clinic):
     rows = ["File,Patient ID,Eye,Date,Surname,Sex"]
     for number, day in enumerate(["2024-03-05", "2023-03-05"]):
@@ -165,6 +176,15 @@ def test_a_sheet_of_patients_adds_its_columns_to_a_pattern(cohort, tmp_path):
     cohort.screen(pattern=PATTERN, sheet=tmp_path / "people.csv", by="sex")
     assert table(cohort).Sex.tolist() == ["F", "F", "M", "", ""]
     assert {"F", "M"} <= set(table(cohort, "prevalence.csv").value)
+
+
+def test_a_sheets_grade_of_a_person_is_normal_only_with_both_eyes(clinic):
+    for patient in "1234":
+        clinic.add(f"{patient}/OD.jpg"), clinic.add(f"{patient}/OS.jpg")
+    sheet = clinic.root / "people.csv"
+    sheet.write_text("Study ID,Grade OD,Grade OS\n1,normal,normal\n2,CG,normal\n3,drusen,\n4,,")
+    clinic.screen(pattern="{patient}/{eye}", sheet=sheet)
+    assert table(clinic).own_grade.tolist() == ["normal", "incomplete", "drusen", ""]
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def list_manifest(manifest: Path, folder: Path | None, data: DataSettings) -> Li
 def load_cohort(config: Config, listed: Listed, cache: Cache, workers: Workers) -> Cohort:
     cohort = read_images(listed, cache, workers, keep_ungradable=config.study.ungradable == "keep")
     if "mask_file" in cohort.rows and any(method_for(arm.settings).uses_lesion_masks for arm in config.arms):
-        cohort.rows["mask_sha256"] = cache_lesion_masks(cohort.rows, cache, workers)
+        cohort.rows["mask_sha256"] = cache_lesion_masks(cohort.rows, cohort.classes, cache, workers)
         if lost := int(((cohort.rows["mask"] != "") & (cohort.rows["mask_file"] == "")).sum()):
             cohort.notes.append(f"{counted(lost, 'lesion mask')} named in the manifest could not be found.")
     for note in cohort.notes:

@@ -1,29 +1,41 @@
 """The manifest's lesion masks, mapped onto the fields of their images."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 import pandas as pd
 
 from retina._parallel.workers import Workers
 from retina.errors import RetinaError
 from retina.imaging.field import Field
+from retina.lesions.columns import Kind
+from retina.lesions.masks import read_marks
+from retina.lesions.outlines import BRIGHT, kinds_named
 from retina.model.training.cache import Cache, Image, key_of
 
 
-def cache_lesion_masks(rows: pd.DataFrame, cache: Cache, workers: Workers) -> list[str]:
+class _Task(NamedTuple):
+    sha256: str
+    file: Path
+    kinds: tuple[Kind, ...]
+    """Those that the eye's label stands for. A mask may mark others too."""
+
+
+def cache_lesion_masks(
+    rows: pd.DataFrame, classes: Sequence[str], cache: Cache, workers: Workers
+) -> list[str]:
     """For each row, the digest under which its mask is cached, or "" if it has none."""
-    pairs = [
-        (sha256, file and Path(file).absolute())
-        for sha256, file in zip(rows["sha256"], rows["mask_file"], strict=True)
+    tasks = [
+        _Task(sha256, Path(file).absolute(), kinds_named(label, classes) or BRIGHT) if file else None
+        for sha256, file, label in zip(rows["sha256"], rows["mask_file"], rows["label"], strict=True)
     ]
-    tasks = [pair for pair in dict.fromkeys(pairs) if pair[1]]
-    digests = dict(
-        zip(tasks, workers.run_all("Reading lesion masks", partial(_cache_mask, cache), tasks), strict=True)
-    )
-    return [digests.get(pair, "") for pair in pairs]
+    distinct = [task for task in dict.fromkeys(tasks) if task]
+    digests = workers.run_all("Reading lesion masks", partial(_cache_mask, cache), distinct)
+    digest_of = dict(zip(distinct, digests, strict=True))
+    return [digest_of[task] if task else "" for task in tasks]
 
 
 def onto_field(marked: np.ndarray, field: Field) -> np.ndarray:
@@ -36,22 +48,22 @@ def onto_field(marked: np.ndarray, field: Field) -> np.ndarray:
     mapped = np.pad(marked, 1)[
         np.ix_(np.clip(y + 1, 0, len(marked) + 1), np.clip(x + 1, 0, marked.shape[1] + 1))
     ]
-    places = np.floor(field.from_original((np.argwhere(marked)[:, ::-1] + 0.5) / per_pixel) * size).astype(
-        int
-    )
+    in_original = (np.argwhere(marked)[:, ::-1] + 0.5) / per_pixel
+    places = np.floor(field.from_original(in_original) * size).astype(int)
     x, y = places[((places >= 0) & (places < size)).all(axis=1)].T
     mapped[y, x] = True
     return mapped & field.mask
 
 
-def _cache_mask(cache: Cache, task: tuple[str, Path]) -> str:
-    sha256, file = task
-    content = np.fromfile(file, np.uint8)
-    picture = cv2.imdecode(content, cv2.IMREAD_COLOR) if len(content) else None
-    if picture is None:
-        raise RetinaError(f"{file}: this lesion mask is not a picture. Save it as PNG, or clear its cell.")
-    strength = picture.max(axis=2)
-    mask = onto_field(strength > strength.max() // 2, cache.field(Image(sha256)))
-    image = Image(sha256, key_of(mask))
+def _cache_mask(cache: Cache, task: _Task) -> str:
+    try:
+        marks = read_marks(task.file, task.kinds)
+    except RetinaError as error:
+        raise RetinaError(
+            f"{task.file}: this lesion mask cannot be used. {error} Or clear its cell."
+        ) from error
+    marked = np.logical_or.reduce([part for kinds, part in marks.items() if set(kinds) <= set(task.kinds)])
+    mask = onto_field(marked, cache.field(Image(task.sha256)))
+    image = Image(task.sha256, key_of(mask))
     cache.write({"mask": mask}, "lesions", image)
     return image.mask

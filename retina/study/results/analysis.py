@@ -72,15 +72,18 @@ def analyse(
         return _stack({arm: table_of(estimates[arm].outcomes) for arm in arms})
 
     folds = _stack({arm: _by_fold(rows_of[arm], estimates[arm].outcomes, specificity) for arm in estimates})
+    metrics = _with_spread(_stack({arm: found.table() for arm, found in estimates.items()}), folds)
+    by_subgroup = each(featured, lambda outcomes: _by_subgroup(outcomes, levels, estimate_of))
+    absent = set(record.classes) - set(predictions["label"])
     statistics = Statistics(
-        metrics=_with_spread(_stack({arm: found.table() for arm, found in estimates.items()}), folds),
-        folds=folds,
+        metrics=_blank_for_absent(metrics, absent),
+        folds=_blank_for_absent(folds, absent),
         differences=compare(estimates, _pairs(record)),
         against_blind=compare(estimates, [(arm.name, other) for arm in ranked for other in blind]),
         confusion=each(list(estimates), curves.confusion),
         roc=each(featured + blind, curves.roc),
         calibration=each(featured, curves.calibration),
-        subgroups=each(featured, lambda outcomes: _by_subgroup(outcomes, levels, estimate_of)),
+        subgroups=_blank_for_absent(by_subgroup, absent),
     )
     return statistics, Conclusions(featured=featured, audit=_audit(estimates, blind, ranked[0].name))
 
@@ -146,6 +149,14 @@ def _with_spread(metrics: pd.DataFrame, folds: pd.DataFrame) -> pd.DataFrame:
     keys = ["arm", "class", "metric"]
     spread = folds.groupby(keys)["value"].std().rename("sd")
     return metrics.join(spread, on=keys)[[*keys, "value", "sd", "ci_low", "ci_high"]]
+
+
+def _blank_for_absent(table: pd.DataFrame, absent: set[str]) -> pd.DataFrame:
+    """A model that never finds a class has a perfect accuracy and Brier score if no image has it."""
+    table = table.copy()
+    rows = table["class"].isin(absent) & table["metric"].isin(["accuracy", "brier"])
+    table.loc[rows, table.columns.intersection(["value", "sd", "ci_low", "ci_high"])] = np.nan
+    return table
 
 
 def _by_subgroup(

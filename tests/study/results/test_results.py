@@ -111,7 +111,10 @@ def test_a_class_that_the_set_lacks_stays_undefined_though_it_is_predicted(tmp_p
     write_results(tmp_path, predictions, record, images)
     metrics = saved(tmp_path, "metrics.csv", "model").set_index(["class", "metric"])
     defined = metrics.loc["drusen"].dropna(how="all", subset=["value", "ci_low", "ci_high"])
-    assert set(defined.index) == {"accuracy", "specificity", "brier"}
+    assert set(defined.index) == {"specificity"}
+    for name in ("folds", "subgroups"):
+        table = saved(tmp_path, f"statistics/{name}.csv", "model").dropna(subset="value")
+        assert set(table["metric"][table["class"] == "drusen"]) == {"specificity"}
     assert metrics["sd"].isna().all()
     recall = sk.recall_score(
         predictions["label"], predictions["predicted"], labels=CLASSES[:2], average="macro"

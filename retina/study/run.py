@@ -80,6 +80,7 @@ def run_study(
             config=config.resolved(),
             versions=installed_versions(*sorted(libraries)),
             excluded=cohort.excluded,
+            training_only=rows["label"].drop(tested.index).value_counts().sort_index().to_dict(),
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,
             notes=[*study.notes, *cohort.notes, *notes],

@@ -7,6 +7,7 @@ from retina.model.file import ModelFile
 from retina.study.cohort import list_images
 from retina.study.evaluate import evaluate_model
 from retina.study.report.page import write_report
+from tests.study.report.reading import read, rows_of
 
 
 def test_rows_that_the_config_removes_are_in_the_flow_of_images(desk):
@@ -24,6 +25,20 @@ def test_rows_that_the_config_removes_are_in_the_flow_of_images(desk):
         "Scored": "16",
     }
     assert "never taken.jpg" in page and sheet["path"][0] not in page
+
+
+def test_a_fixed_test_set_is_no_cross_validation_and_its_training_images_were_listed_too(desk):
+    sheet = desk.sheet.assign(fold=["train"] * 12 + ["test"] * 6)
+    desk.run('protocol = "fixed-folds"', '[arms.b]\nmethod = "blind"', sheet=sheet)
+    page = write_report(desk.folder / "out").read_text("utf-8")
+    assert rows_of(page, "flow")[1:] == [
+        ["Listed", "6", "6", "6", "18"],
+        ["Used for training only", "4", "4", "4", "12"],
+        ["Scored", "2", "2", "2", "6"],
+    ]
+    figure = read(desk.folder / "out", "figures/flow.svg")
+    assert "18 images listed" in figure and "12 used for training only" in figure
+    assert "estimated by a single split" in read(desk.folder / "out", "methods.md")
 
 
 def test_a_study_is_told_of_ids_that_were_joined(desk):

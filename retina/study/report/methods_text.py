@@ -30,6 +30,8 @@ def scope(view: StudyView) -> str:
 
 def _protocol_name(view: StudyView) -> str:
     protocol = view.record.protocol
+    if protocol.kind == "fixed-folds" and protocol.folds == 1:
+        return "a single split into training and test sets, fixed in the manifest"
     repeated = f", repeated {protocol.repeats} times" if protocol.repeats > 1 else ""
     return {
         "cross-validation": f"stratified {protocol.folds}-fold cross-validation",

@@ -104,6 +104,8 @@ class Record(_Part):
     """The resolved config. It holds no absolute path, so results can be shared."""
     versions: dict[str, str] = Field(default_factory=installed_versions)
     excluded: list[Exclusion] = []
+    training_only: dict[str, int] = {}
+    """By class: images that were neither left out nor tested. Release 0.1.0 did not count them."""
     synthetic: bool = False
     model_labelled: list[str] = []
     """Classes in which a model made some of the labels."""

@@ -219,15 +219,17 @@ def _flow(view: StudyView) -> Drawing:
     by_class = "\n".join(wrapped(f"{count:,} {name}", 50) for name, count in view.counts.items())
     scored = f"{counted(len(view.images), 'image')} scored\n{by_class}"
     stages = [wrapped(f"{count:,} {stage}", 36) for stage, count in view.left_out.items()]
-    left_out = "\n".join([f"{view.left_out.total():,} left out", *stages])
-    figure = Figure((WIDTH * 0.8, 1.5 + 0.25 * (scored + left_out).count("\n")))
+    not_scored = "\n".join([f"{view.left_out.total():,} left out", *stages])
+    if training_only := sum(view.record.training_only.values()):
+        not_scored = f"{training_only:,} used for training only\n{not_scored}"
+    figure = Figure((WIDTH * 0.8, 1.5 + 0.25 * (scored + not_scored).count("\n")))
     axes = figure.subplots()
     axes.set_axis_off()
     box = {"boxstyle": "round,pad=0.6", "facecolor": "#f4f6f9", "edgecolor": GREY}
     arrow = {"arrowstyle": "<|-", "color": GREY, "shrinkB": 0}
-    listed = counted(len(view.images) + view.left_out.total(), "image") + " listed"
+    listed = counted(len(view.images) + training_only + view.left_out.total(), "image") + " listed"
     bottom = axes.text(0.35, 0.06, scored, ha="center", va="bottom", bbox=box)
     axes.annotate("", (0.35, 0.85), (0.5, 1), textcoords=bottom, arrowprops=arrow | {"shrinkA": 6})
     axes.text(0.35, 0.94, listed, ha="center", va="top", bbox=box, zorder=4)
-    axes.annotate(left_out, (0.35, 0.62), (0.6, 0.62), va="center", bbox=box, arrowprops=arrow)
+    axes.annotate(not_scored, (0.35, 0.62), (0.6, 0.62), va="center", bbox=box, arrowprops=arrow)
     return Drawing("flow", figure, "From the images listed to the images scored.")

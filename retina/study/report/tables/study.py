@@ -254,7 +254,10 @@ def _flow(view: StudyView) -> Table:
     steps = {
         f"Left out: {stage}": Counter(row.label for row in view.record.excluded if row.stage == stage)
         for stage in view.left_out
-    } | {"Scored": Counter(view.counts)}
+    }
+    if view.record.training_only:
+        steps["Used for training only"] = Counter(view.record.training_only)
+    steps["Scored"] = Counter(view.counts)
     steps = {"Listed": sum(steps.values(), Counter[str]())} | steps
     labels = list(dict.fromkeys([*view.record.classes, *steps["Listed"]]))
     rows = [

@@ -38,17 +38,35 @@ class Supervised(Method[SupervisedSettings]):
 
     def describe(self) -> str:
         settings, sizes = self.settings, " then ".join(map(str, self.settings.layer_atoms))
-        return (
+        sentences = [
             f"Each image was a bag of descriptors ({', '.join(settings.descriptors).replace('_', ' ')}), "
-            f"coded by soft thresholding with dictionaries of {sizes} "
-            "atoms and pooled by the logarithm of the mean code. The dictionaries were started by K-SVD and "
-            f"refined with a linear classifier on the image labels ({settings.steps} AdamW steps, classes "
-            f"balanced within each source, {settings.views} simulated cameras an image). Training eyes "
-            "could also be given the marked lesions of other training eyes and, in models made after retina "
-            "0.1.0, synthetic drusen and scars. The scores of up to "
-            f"{settings.members} such models were averaged, and calibrated for equal prevalence on the "
-            "training patients that each had left out."
-        )
+            f"coded by soft thresholding with dictionaries of {sizes} atoms and pooled by the logarithm of "
+            "the mean code.",
+            "The dictionaries were started by K-SVD and refined with a linear classifier on the image labels "
+            f"({settings.steps} AdamW steps).",
+            "Each step saw a random part of each eye's spots, at times mixed with those of a normal eye if "
+            "there were any. The classes of each source were drawn equally often.",
+        ]
+        newer = [
+            "normal eyes were drawn twice as often as that",
+            f"the probabilities of {_COPIES} re-saved copies of each image were drawn towards the original's",
+        ]
+        if settings.views:  # without them, no lesions are added either
+            sentences.append(
+                f"Training eyes were also seen through simulated cameras ({settings.views} an image), "
+                "with other colour, focus, noise and compression, and could be given the marked lesions of "
+                "other training eyes."
+            )
+            newer += [
+                "the simulated cameras could add dust, haze and blur",
+                "eyes could be given synthetic drusen and scars",
+            ]
+        sentences += [
+            f"In models made after retina 0.1.0, {'; '.join(newer[:-1])}; and {newer[-1]}.",
+            f"The scores of up to {settings.members} such models were averaged, and calibrated for equal "
+            "prevalence on the training patients that each had left out.",
+        ]
+        return " ".join(sentences)
 
     def preparation(self) -> State:
         sets = [settings.model_dump() for settings in self._sets()]

@@ -126,3 +126,34 @@ def test_a_variant_borrows_from_normal_eyes_only():
     for eye in (1, 2):
         found = {frozenset(vary(eye, rng)[0].ravel()) for _ in range(40)}
         assert found == {frozenset({eye}), frozenset({0, eye})}
+
+
+def test_the_methods_text_tells_what_training_adds_and_no_more():
+    always, with_views = ("twice as often", "re-saved copies"), ("dust, haze and blur", "synthetic", "marked")
+    assert all(words in METHOD.describe() for words in always + with_views)
+    text = Supervised(SupervisedSettings(views=0)).describe()
+    assert all(words in text for words in always)
+    assert not any(words in text for words in (*with_views, "camera"))
+
+
+@pytest.mark.parametrize(
+    ("classes", "kept"),
+    [
+        (CLASSES, (0, 1, 2)),
+        (("normal", "drusen"), (0, 1)),
+        (("drusen", "exudates"), (1, 2)),
+        (("a", "b"), (0, 2)),
+    ],
+)
+def test_it_fits_without_views_or_a_normal_class_or_a_third_class(training, classes, kept):
+    method = Supervised(SETTINGS.model_copy(update={"views": 0, "steps": 5}))
+    rows = np.flatnonzero(np.isin(training.labels, kept))
+    examples = [
+        example._replace(prepared=lambda example=example: example.prepared() | {"views": []})
+        for example in (training.examples[row] for row in rows)
+    ]
+    labels = np.searchsorted(kept, training.labels[rows])
+    state = method.fit(Training(examples, labels, classes, training.groups[rows], training.sources[rows], 0))
+    found = method.restore(state, classes).assess(examples[0].field())
+    assert found.probabilities.shape == (len(classes),) and found.probabilities.sum() == pytest.approx(1)
+    assert state["held_out"]["probabilities"].shape == (len(rows), len(classes))

@@ -14,7 +14,7 @@ _THRESHOLDS = (0.07, 0.2, 0.015)  # of the field's brightness: usual, for a glow
 _DARKEST_FIELD = 2  # grey levels above the surround
 _BRIGHTEST_BLACK = 64
 _MOST_STRETCH = 2.0
-_LEAST_ROUNDNESS = 0.24  # a clipped field shows half of its edge, and half of that if it is also tilted
+LEAST_ROUNDNESS = 0.24  # a clipped field shows half of its edge, and half of that if it is also tilted
 _PLAIN_ROUNDNESS = 0.5
 # Each trial takes one edge point from each quarter of the outline. Fixed, so that results are repeatable.
 _AROUND = (np.random.default_rng(0).random((48, 4)) + np.arange(4) + np.linspace(0, 1, 48)[:, None]) / 4 % 1
@@ -68,7 +68,7 @@ def mend_outline(rgb: np.ndarray, outline: Outline) -> Outline:
 
 def is_aperture(outline: Outline) -> bool:
     """Whether the ellipse is the camera's own edge, rather than a chance fit to the corners of a frame."""
-    if outline.roundness < _LEAST_ROUNDNESS:
+    if outline.roundness < LEAST_ROUNDNESS:
         return False
     if abs(outline.radii[0] / outline.radii[1] - 1) < 0.01:
         return True

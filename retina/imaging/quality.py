@@ -15,8 +15,8 @@ from retina.imaging.limits import MIN_DIAMETER
 from retina.imaging.macula.maps import macula_maps, share_in_view
 from retina.imaging.macula.network import Macula, read_macula
 from retina.imaging.measures import Cells, Measures, measure, summarise
+from retina.imaging.outline import LEAST_ROUNDNESS
 
-_LEAST_ROUNDNESS = 0.24  # a clipped field shows half of its edge, and half of that if it is also tilted
 _VESSELS_SHOW = 0.62  # the share of dark detail; noise and dust give a half or less
 _LEAST_COLOUR = 1.3  # grey levels
 _HIDDEN, _ABNORMAL = 0.4, 0.6  # the network's probabilities from which each holds
@@ -100,7 +100,7 @@ def _wrong_kind(field: Field, view: str, measures: Measures) -> str | None:
         return poor_as_a_whole(measures) or reasons.MONOCHROME
     if view != "fundus" or not _has_fundus_colours(measures):
         return reasons.TOO_DARK if _is_dark(measures) else reasons.NOT_A_FUNDUS
-    if field.scaling == "edge" and field.roundness < _LEAST_ROUNDNESS:
+    if field.scaling == "edge" and field.roundness < LEAST_ROUNDNESS:
         return reasons.TOO_DARK if _is_dark(measures) else reasons.NO_ROUND_EDGE
     return None
 

@@ -28,3 +28,12 @@ class Assessment:
     """Strongest first. Empty for a method that cannot point at places."""
     both_lesions: bool = False
     """There is evidence of exudates and of drusen. Always False from a model that was not taught to tell."""
+
+
+def as_logits(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(probabilities, np.finfo(np.float32).tiny, dtype=np.float64))
+
+
+def as_probabilities(logits: np.ndarray) -> np.ndarray:
+    """For one eye, or a row for each."""
+    return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))

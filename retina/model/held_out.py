@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from retina.model.assessment import as_probabilities
 from retina.model.method import State, Training
 
 ADAPTING_CLINIC = "the clinic that adapted it"
@@ -55,7 +56,7 @@ def held_out_state(
     if any(np.isin(training.groups[validate], training.groups[fit]).any() for fit, validate in splits):
         return None
     rows = np.concatenate([validate for _, validate in splits])
-    probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+    probabilities = as_probabilities(logits)
     return HeldOut(
         probabilities, training.labels[rows], training.sources[rows], training.groups[rows]
     ).state()

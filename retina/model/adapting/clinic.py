@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retina.model.adapting.correction import as_logits
+from retina.model.assessment import as_logits
 from retina.model.classes import normal_class
 from retina.model.held_out import HeldOut
 from retina.model.referral import referral_rule

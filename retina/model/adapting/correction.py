@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from retina.model.assessment import Assessment
+from retina.model.assessment import Assessment, as_logits, as_probabilities
 from retina.model.method import Predictor
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Correction(NamedTuple):
         if self.weights is not None:
             assert atom_use is not None
             logits += atom_use @ self.weights.T
-        return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
+        return as_probabilities(logits)
 
     def then(self, later: Correction) -> Correction:
         """This and a later one, as one."""
@@ -66,7 +66,3 @@ class Corrected(Predictor):
 
     def atom_pictures(self) -> np.ndarray | None:
         return self._predictor.atom_pictures()
-
-
-def as_logits(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, np.finfo(np.float32).tiny, dtype=np.float64))

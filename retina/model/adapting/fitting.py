@@ -4,7 +4,8 @@ import numpy as np
 from scipy.optimize import LinearConstraint, minimize
 
 from retina.model.adapting.clinic import Graded
-from retina.model.adapting.correction import Correction, as_logits
+from retina.model.adapting.correction import Correction
+from retina.model.assessment import as_logits, as_probabilities
 from retina.model.held_out import HeldOut
 
 # Standard deviations of the prior: in logits, but the scale's is of its logarithm.
@@ -96,7 +97,7 @@ def _loss(
     logits: np.ndarray, labels: np.ndarray, weights: np.ndarray, wrong: float
 ) -> tuple[float, np.ndarray]:
     """The weighted sum of `surprise`, and its gradient in the logits."""
-    probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+    probabilities = as_probabilities(logits)
     losses, truth = surprise(probabilities, labels, wrong), (np.arange(len(labels)), labels)
     believed = (1 - wrong) * probabilities[truth] * np.exp(losses)
     probabilities[truth] -= 1

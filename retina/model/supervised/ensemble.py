@@ -11,7 +11,7 @@ from retina.core.bags import BagClassifier, Batch, Layer, Trace
 from retina.features.describe import draw_atom
 from retina.features.descriptors import Descriptors
 from retina.features.settings import DESCRIPTORS
-from retina.model.assessment import Assessment, Spot
+from retina.model.assessment import Assessment, Spot, as_probabilities
 from retina.model.classes import normal_class
 from retina.model.method import Example, Predictor, State
 from retina.model.supervised.bags import describe_sets
@@ -136,5 +136,4 @@ def _averaged(heads: Sequence[State], n_sets: int) -> tuple[np.ndarray, np.ndarr
 
 
 def _probabilities(trace: Trace) -> np.ndarray:
-    scores = trace.scores[0].astype(np.float64)
-    return np.exp(scores - np.logaddexp.reduce(scores))
+    return as_probabilities(trace.scores[0].astype(np.float64))

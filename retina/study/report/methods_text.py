@@ -84,8 +84,8 @@ def _preparation(view: StudyView) -> str:
 def _models(view: StudyView) -> list[str]:
     """A paragraph for each arm of the config. A sweep is told through its best arm."""
     paragraphs = []
-    for family in dict.fromkeys(arm.family or arm.name for arm in view.record.arms):
-        members = [arm for arm in view.record.arms if (arm.family or arm.name) == family]
+    for family in dict.fromkeys(arm.config_name for arm in view.record.arms):
+        members = [arm for arm in view.record.arms if arm.config_name == family]
         swept = [arm for arm in members if arm.role != "nested"] or members
         told = max(swept, key=lambda arm: view.metric(arm.name, OVERALL, "balanced_accuracy")["value"])
         sentences = [_description(view, told)]

@@ -110,7 +110,7 @@ def one_of_each_sweep(ranked: list[Arm]) -> list[str]:
     """A sweep is stood for by its nested estimate, which is the honest figure, or else by its winner."""
     chosen: dict[str, Arm] = {}
     for arm in sorted(ranked, key=lambda arm: arm.role != "nested"):
-        chosen.setdefault(arm.family or arm.name, arm)
+        chosen.setdefault(arm.config_name, arm)
     return [arm.name for arm in ranked if arm in chosen.values()]
 
 

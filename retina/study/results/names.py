@@ -29,7 +29,7 @@ class Names:
         self._record = record
         self._methods = {arm.name: method_of(arm) for arm in record.arms}
         self._titles = {arm.name: self._title(arm) for arm in record.arms}
-        families = {(self._titles[arm.name], arm.family or arm.name) for arm in record.arms}
+        families = {(self._titles[arm.name], arm.config_name) for arm in record.arms}
         self._families_with = Counter(title for title, _ in families)
         self._names = {arm.name: self._compose(arm) for arm in record.arms}
 
@@ -54,9 +54,8 @@ class Names:
         return name[0].upper() + name[1:] if is_ours else name
 
     def _siblings(self, arm: Arm) -> list[Arm]:
-        family = arm.family or arm.name
         return [
-            one for one in self._record.arms if (one.family or one.name) == family and one.role != "nested"
+            one for one in self._record.arms if one.config_name == arm.config_name and one.role != "nested"
         ]
 
     def _title(self, arm: Arm) -> str:
@@ -70,7 +69,7 @@ class Names:
     def _compose(self, arm: Arm, leave_out: Collection[str] = ()) -> str:
         if self._record.protocol.kind == "external":
             return "the built-in model" if arm.name == "built-in" else f"the model “{arm.name}”"
-        family, method = arm.family or arm.name, self._methods[arm.name]
+        family, method = arm.config_name, self._methods[arm.name]
         title = self._titles[arm.name] or family
         details = []
         for key, value in arm.swept.items():

@@ -53,6 +53,10 @@ class Arm(_Part):
     chosen: list[dict[str, Any]] = []
     """What tuning chose in each fold, such as `{"repeat": 0, "fold": 1, "C": 0.1}`."""
 
+    @property
+    def config_name(self) -> str:
+        return self.family or self.name
+
 
 class Protocol(_Part):
     kind: Literal["cross-validation", "fixed-folds", "leave-one-source-out", "external"]

@@ -130,9 +130,8 @@ def _is_measurement(text: pd.Series, more_than: int) -> bool:
 
 def _quartiles(numbers: pd.Series) -> pd.Series:
     cuts = numbers.quantile([0.25, 0.5, 0.75], interpolation="higher").to_numpy()
-    cuts = np.unique(
-        np.maximum(cuts, numbers[numbers > numbers.min()].min())
-    )  # The first bin is never empty.
+    second_lowest = numbers[numbers > numbers.min()].min()
+    cuts = np.unique(np.maximum(cuts, second_lowest))  # so that the first bin is never empty
     shown = [f"{cut:.10g}" for cut in cuts]
     names = [f"under {shown[0]}", *(f"{a} to under {b}" for a, b in pairwise(shown)), f"{shown[-1]} or more"]
     return pd.cut(numbers, [-np.inf, *cuts, np.inf], right=False, labels=names)

@@ -29,10 +29,8 @@ class Selection:
         first, arms = outer[0], [fit.settings for fit in outer]
         if not _are_free(arms):
             train = train.sort_values(["sha256", "label"])
-            labels, groups = (
-                pd.Index(first.classes).get_indexer(train["label"]),
-                pd.factorize(train["group"])[0],
-            )
+            labels = pd.Index(first.classes).get_indexer(train["label"])
+            groups = pd.factorize(train["group"])[0]
             for fitted, validate in inner_folds(labels, groups, _INNER_FOLDS, first.seed):
                 rows = train.iloc[validate]
                 fits = plan_fits(arms, train.iloc[fitted], rows, first.classes, first.seed, first.framing)

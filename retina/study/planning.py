@@ -34,8 +34,6 @@ def plan_fits(
 
 
 def _images(rows: pd.DataFrame, with_masks: bool) -> tuple[Image, ...]:
-    return (
-        tuple(map(Image, rows["sha256"], rows["mask_sha256"]))
-        if with_masks
-        else tuple(map(Image, rows["sha256"]))
-    )
+    if with_masks:
+        return tuple(map(Image, rows["sha256"], rows["mask_sha256"]))
+    return tuple(map(Image, rows["sha256"]))

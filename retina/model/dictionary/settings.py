@@ -143,8 +143,10 @@ class SetSettings(Options):
     @property
     def n_features(self) -> int:
         pooling = self.pooling
-        regions = (4**pooling.pyramid - 1) // 3 + pooling.rings * (pooling.rings > 1)
-        per_atom = regions * (1 + pooling.split_signs) * len(pooling.pooling.split("+"))
+        cells = sum(4**level for level in range(pooling.pyramid))
+        rings = pooling.rings if pooling.rings > 1 else 0
+        signs = 2 if pooling.split_signs else 1
+        per_atom = (cells + rings) * signs * len(pooling.pooling.split("+"))
         return self.n_scales * self.vocabulary.atoms * per_atom
 
     @model_validator(mode="after")

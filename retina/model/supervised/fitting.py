@@ -112,11 +112,12 @@ def _fit_member(
     eyes: Sequence[_Eye], is_normal: np.ndarray, settings: SupervisedSettings, seed: int
 ) -> SupervisedDictionary:
     """`is_normal` has an entry for each class."""
-    views, labels, chances, copies = zip(*eyes, strict=True)
-    thresholds = np.cumsum(np.multiply(chances, [bool(own) for own in copies]))
+    views, labels, chances, _ = zip(*eyes, strict=True)
+    running_chances = np.cumsum([eye.chance if eye.copies else 0.0 for eye in eyes])
 
     def copied(rng: np.random.Generator) -> tuple[Bag, Bag]:
-        eye = eyes[thresholds.searchsorted(rng.random() * thresholds[-1], side="right")]
+        """A real eye, drawn by its chance, and one of its copies."""
+        eye = eyes[running_chances.searchsorted(rng.random() * running_chances[-1], side="right")]
         return eye.views[0], eye.copies[rng.integers(len(eye.copies))]
 
     learner = SupervisedDictionary(

@@ -61,8 +61,8 @@ class DataSettings(Options):
 
     def recorded(self) -> dict[str, Any]:
         """A results folder knows its study by these, so newer settings must not change them if unused."""
-        unused = self.model_dump(include={"leave_out", "disagreement"}).items() & _UNUSED.items()
-        return self.model_dump(mode="json", exclude={"folder", *dict(unused)})
+        unused = [key for key, default in _UNUSED.items() if getattr(self, key) == default]
+        return self.model_dump(mode="json", exclude={"folder", *unused})
 
 
 class StudySettings(Options):

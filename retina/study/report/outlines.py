@@ -42,10 +42,8 @@ def bland_altman(overlaps: pd.DataFrame, agreement: pd.DataFrame) -> Drawing:
     figure = Figure((WIDTH, 3 * len(kinds)))
     colour = COLOURS[0]
     for kind, (axes,) in zip(kinds, figure.subplots(len(kinds), squeeze=False), strict=True):
-        eyes, found = (
-            overlaps[overlaps["kind"] == kind],
-            agreement[agreement["kind"] == kind].set_index("metric"),
-        )
+        eyes = overlaps[overlaps["kind"] == kind]
+        found = agreement[agreement["kind"] == kind].set_index("metric")
         outlined, marked = eyes["outlined_mm2"], eyes["marked_mm2"]
         axes.plot((outlined + marked) / 2, outlined - marked, "o", color=colour, markersize=3.5, alpha=0.7)
         for metric, dashes in (("bias", "-"), ("lower_limit", "--"), ("upper_limit", "--")):

@@ -65,9 +65,7 @@ class SavedFigure:
 @contextmanager
 def house_style() -> Iterator[None]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing from"
-        )  # Only the PDF and PNG lack it, as the docs say.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # only the PDF and PNG lack it
         yield
 
 
@@ -88,7 +86,8 @@ def wrapped(text: str, width: int) -> str:
 def panels(count: int, across: int) -> tuple[Figure, list[Axes]]:
     """About square panels, of which `across` fill the page's width."""
     side, columns, rows = WIDTH / across, min(count, across), math.ceil(count / across)
-    figure = Figure((side * columns + 0.5 * (columns < across), side * rows + 0.1))
+    margin = 0.5 if columns < across else 0
+    figure = Figure((side * columns + margin, side * rows + 0.1))
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 

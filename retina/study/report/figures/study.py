@@ -110,7 +110,7 @@ def _against_size(view: StudyView) -> Drawing:
         top.set_title(view.metric_name(metric))
         bottom.set_xscale("log")
         bottom.minorticks_off()
-        bottom.set_xticks(view.sizes, map(str, view.sizes), rotation=60 * (len(view.sizes) > 5))
+        bottom.set_xticks(view.sizes, map(str, view.sizes), rotation=60 if len(view.sizes) > 5 else 0)
         bottom.set_xlabel("Dictionary size, atoms")
     legend_above(figure, grid[0, 0].lines, list(series))
     caption = "Each class against the rest, by dictionary size."

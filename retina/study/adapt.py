@@ -33,6 +33,10 @@ _AFRESH = (
     "The model had been adapted to many of these photographs already, so that adaptation was done again "
     'with all of the grades. "Before" is the model without it.'
 )
+_EARLIER_STAYS = (
+    "The new model still has the earlier adaptation, although these grades do not show that it helps. To do "
+    "without it, use the model that you first adapted."
+)
 
 
 def adapt_model(
@@ -74,14 +78,15 @@ def adapt_model(
     )
     trial = try_adapting(graded, classes, start.held_out, _screening_beside(manifest, rows, graded, classes))
     summary = summarise(graded, trial, classes)
+    is_adapted = trial is not None and trial.outcome is Outcome.ADAPTED
     if any(each.correction for each in given.adaptations[len(start.adaptations) :]):
-        summary.append(_AFRESH)
+        summary.append(_AFRESH if is_adapted else f"{_AFRESH} {_EARLIER_STAYS}")
     summary += _left_out(cohort)
 
     hashes = sorted({sha256[:SHORT_HASH] for sha256 in rows["sha256"]})
     adaptation = Adaptation(None, None, hashes, cohort.prints(), cohort.synthetic, "\n\n".join(summary))
     model = given
-    if trial and trial.outcome is Outcome.ADAPTED:
+    if trial and is_adapted:
         errors = known_errors(graded, trial, classes, start.held_out)
         adaptation = replace(
             adaptation, correction=trial.correction, held_out=errors.state() if errors else None

@@ -74,6 +74,11 @@ def test_a_shifted_model_is_mended_and_knows_the_images_that_mended_it(desk):
         model.adaptations[1].correction.offsets, abs=1e-3
     )
 
+    # Grades that no longer support the correction leave it in place, and the user must know that.
+    doubted = retina.adapt(desk.save(desk.sheet.assign(label="normal")), adapted, desk.samples, quiet=True)
+    assert doubted.adaptation.startswith("Not changed") and doubted.file.load().adaptations[1].correction
+    assert "still has the earlier" in doubted.adaptation and "still has" not in again.adaptation
+
 
 def test_grades_from_a_review_that_show_no_gain_leave_every_answer_as_it_was(desk):
     Image.new("RGB", (300, 300)).save(desk.folder / "black.png")

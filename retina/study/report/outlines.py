@@ -19,11 +19,12 @@ _METRICS = {
     "area_upper_limit_mm2": ("Upper limit of agreement, mm²", fraction),
 }
 METHOD = (
-    "Lesions were outlined by a small U-Net, trained on IDRiD's training masks and on labelled eyes from "
-    "IDRiD, ODIR-5K and a Mexican clinic. An eye that the model called normal had no outlines. Images "
-    "without a mask were not compared. Dice was pooled over all pixels, at the masks' resolution. A "
-    "marked lesion counted as found, and an outline as right, if the two shared a pixel. Limits of "
-    "agreement are the mean difference ± 1.96 SD (Bland and Altman)."
+    "Lesions were outlined by a small U-Net, trained on IDRiD's training masks, on synthetic drusen, and on "
+    "eyes from IDRiD, ODIR-5K and a Mexican clinic that were normal or had model-labelled outlines. "
+    "An eye that the model called normal had no outlines. Images without a mask were not compared. Dice was "
+    "pooled over all pixels, at the masks' resolution. A marked lesion counted as found, and an outline as "
+    "right, if the two shared a pixel. Limits of agreement are the mean difference ± 1.96 SD (Bland "
+    "and Altman)."
 )
 
 

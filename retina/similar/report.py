@@ -80,9 +80,9 @@ def _caveats(search: Search) -> list[str]:
     if search.matches.empty:
         caveats.append("The manifest has no case of another patient.")
     provenance = search.searched.get("label_by", pd.Series("", index=search.searched.index))
-    if provenance.str.contains("synthetic").any():
+    if provenance.str.contains("synthetic", case=False).any():
         caveats.append("The cases include synthetic images.")
-    if names := sorted(set(search.searched["label"][provenance.str.contains("model-labelled")])):
+    if names := sorted(set(search.searched["label"][provenance.str.contains("model-labelled", case=False)])):
         caveats.append(f"Labels that are partly or wholly model-labelled: {', '.join(names)}.")
     return caveats
 

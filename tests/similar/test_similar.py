@@ -26,7 +26,7 @@ def collection(tmp_path_factory):
     (folder / "broken.jpg").write_bytes((folder / rows["path"][0]).read_bytes()[:300])
     Image.new("RGB", (600, 600)).save(folder / "black.png")
     faulty = pd.DataFrame({"path": ["broken.jpg", "black.png"], "label": "normal"})
-    rows = pd.concat([rows, faulty], ignore_index=True)
+    rows = pd.concat([rows.assign(label_by="Synthetic"), faulty], ignore_index=True)
     rows.loc[rows["label"] == "drusen", "label"] = MARKUP
     rows.to_csv(folder / "cases.csv", index=False)
     search = find_similar(folder / rows["path"][0], folder / "cases.csv", folder / "out", jobs=1)

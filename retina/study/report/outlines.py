@@ -19,11 +19,12 @@ _METRICS = {
     "area_upper_limit_mm2": ("Upper limit of agreement, mm²", fraction),
 }
 METHOD = (
-    "Lesions were outlined by a small U-Net, trained on IDRiD's training masks and on labelled eyes from "
-    "IDRiD, ODIR-5K and a Mexican clinic. An eye that the model called normal had no outlines. Images "
-    "without a mask were not compared. Dice was pooled over all pixels, at the masks' resolution. A "
-    "marked lesion counted as found, and an outline as right, if the two shared a pixel. Limits of "
-    "agreement are the mean difference ± 1.96 SD (Bland and Altman)."
+    "Lesions were outlined by a small U-Net, trained on IDRiD's training masks, on synthetic drusen, and on "
+    "eyes from IDRiD, ODIR-5K and a Mexican clinic that were normal or had model-labelled outlines. "
+    "An eye that the model called normal had no outlines. Images without a mask were not compared. Dice was "
+    "pooled over all pixels, at the masks' resolution. A marked lesion counted as found, and an outline as "
+    "right, if the two shared a pixel. Limits of agreement are the mean difference ± 1.96 SD (Bland "
+    "and Altman)."
 )
 
 
@@ -42,10 +43,8 @@ def bland_altman(overlaps: pd.DataFrame, agreement: pd.DataFrame) -> Drawing:
     figure = Figure((WIDTH, 3 * len(kinds)))
     colour = COLOURS[0]
     for kind, (axes,) in zip(kinds, figure.subplots(len(kinds), squeeze=False), strict=True):
-        eyes, found = (
-            overlaps[overlaps["kind"] == kind],
-            agreement[agreement["kind"] == kind].set_index("metric"),
-        )
+        eyes = overlaps[overlaps["kind"] == kind]
+        found = agreement[agreement["kind"] == kind].set_index("metric")
         outlined, marked = eyes["outlined_mm2"], eyes["marked_mm2"]
         axes.plot((outlined + marked) / 2, outlined - marked, "o", color=colour, markersize=3.5, alpha=0.7)
         for metric, dashes in (("bias", "-"), ("lower_limit", "--"), ("upper_limit", "--")):

@@ -53,6 +53,10 @@ class Arm(_Part):
     chosen: list[dict[str, Any]] = []
     """What tuning chose in each fold, such as `{"repeat": 0, "fold": 1, "C": 0.1}`."""
 
+    @property
+    def config_name(self) -> str:
+        return self.family or self.name
+
 
 class Protocol(_Part):
     kind: Literal["cross-validation", "fixed-folds", "leave-one-source-out", "external"]
@@ -104,6 +108,8 @@ class Record(_Part):
     """The resolved config. It holds no absolute path, so results can be shared."""
     versions: dict[str, str] = Field(default_factory=installed_versions)
     excluded: list[Exclusion] = []
+    training_only: dict[str, int] = {}
+    """By class: images that were neither left out nor tested. Release 0.1.0 did not count them."""
     synthetic: bool = False
     model_labelled: list[str] = []
     """Classes in which a model made some of the labels."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import imagecodecs
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from retina.errors import RetinaError
 from retina.lesions.columns import DRUSE, EXUDATE, KINDS, Kind
@@ -67,6 +67,7 @@ def read_marks(file: Path, named: Sequence[Kind]) -> dict[tuple[Kind, ...], np.n
     """
     try:
         with Image.open(file) as picture:
+            ImageOps.exif_transpose(picture, in_place=True)
             values = np.asarray(picture if picture.mode[0] in "LPI" else picture.convert("RGB"))
             is_ours = picture.mode == "P" and bytes(picture.getpalette() or ()).startswith(_PALETTE)
             is_coded = values.ndim == 2 and (is_ours or 1 < values.max() <= len(KINDS))

@@ -1,6 +1,7 @@
 """Awkward files, all made from scikit-image's CC0 fundus photograph."""
 
 import io
+import struct
 from functools import cache
 
 import imagecodecs
@@ -21,8 +22,19 @@ def _turned_jpeg(rgb):
     return saved(np.rot90(rgb), "JPEG", quality=95, exif=exif)
 
 
+def _bmp_with_spare_channel(rgb):
+    """32 bits a pixel under the plain header, which declares no opacity."""
+    rows = np.dstack([rgb[..., ::-1], rgb[..., 2]])[::-1].tobytes()
+    header = struct.pack("<IiiHH24x", 40, rgb.shape[1], rgb.shape[0], 1, 32)
+    return struct.pack("<2sI4xI", b"BM", 54 + len(rows), 54) + header + rows
+
+
+def _indexed(rgb):
+    return Image.fromarray(rgb).quantize(256, Image.Quantize.MEDIANCUT)
+
+
 def _palette_dicom(rgb):
-    indexed = Image.fromarray(rgb).quantize(256)
+    indexed = _indexed(rgb)
     table = np.resize(indexed.getpalette(), (256, 3)).astype("<u2") * 257
     tags = {}
     for colour, column in zip(("Red", "Green", "Blue"), table.T, strict=True):
@@ -55,7 +67,7 @@ EXACT = LOSSLESS_FORMATS | {
         np.dstack([rgb, rgb[..., 1:]]), extrasamples=["unspecified"] * 2, planarconfig="contig"
     ),
     "tiff opacity applied": lambda rgb: tiff(np.dstack([rgb, rgb.max(axis=2)]), extrasamples=["assocalpha"]),
-    "bmp spare channel": lambda rgb: saved(np.dstack([rgb, rgb[..., 2]]), "BMP"),
+    "bmp spare channel": _bmp_with_spare_channel,
     "dicom in the oct class": lambda rgb: dicom(rgb, SOPClassUID=uid.OphthalmicTomographyImageStorage),
     "dicom of 60 degrees": lambda rgb: dicom(rgb, HorizontalFieldOfView=60.0),
     "tiff cmyk": lambda rgb: saved(rgb, "TIFF", "CMYK"),
@@ -103,7 +115,7 @@ LOSSY = LOSSY_FORMATS | {
 
 def _with_palette(rgb, format):
     stream = io.BytesIO()
-    Image.fromarray(rgb).quantize(256).save(stream, format)
+    _indexed(rgb).save(stream, format)
     return stream.getvalue()
 
 

@@ -48,6 +48,13 @@ def test_overlaps_count_areas_and_lesions():
         list(compare(eye, {(EXUDATE,): marks[:, :1000]}))
 
 
+def test_a_mask_is_turned_upright_as_its_photograph_is(tmp_path):
+    marked, exif = np.zeros((20, 30), np.uint8), Image.Exif()
+    marked[:4, :6], exif[0x0112] = 255, 6
+    Image.fromarray(np.rot90(marked)).save(tmp_path / "mask.png", exif=exif)
+    np.testing.assert_array_equal(read_marks(tmp_path / "mask.png", [EXUDATE])[EXUDATE,], marked > 0)
+
+
 def test_masks_are_read_by_their_codes_or_else_by_the_label(tmp_path):
     marked, file = disc(700, 500, 25), tmp_path / "mask.png"
     ones = marked.astype(np.uint8)

@@ -143,6 +143,21 @@ def test_one_photograph_under_two_patients_is_flagged(clinic):
     assert set(clinic.screen(pattern=PATTERN).review) == set(table(clinic).review) == {"also filed elsewhere"}
 
 
+def test_one_photograph_filed_as_both_eyes_makes_nobody_normal(clinic):
+    clinic.add("1/v1/OD.jpg", clinic.add("1/v1/OS.jpg").read_bytes())
+    assert set(clinic.screen(pattern=PATTERN).label) == {"normal"}
+    assert table(clinic)[["label", "refer"]].to_numpy().tolist() == [["incomplete", "retake"]]
+
+
+def test_a_blank_study_date_leaves_the_patterns_visit(clinic):
+    for visit in ("baseline", "month 6"):
+        dataset = pydicom.dcmread(io.BytesIO(EXACT["dicom"](eye(600))))
+        dataset.PatientID, dataset.StudyDate, dataset.StudyDescription = "Secret", "", visit
+        (clinic.photos / "1" / visit).mkdir(parents=True)
+        dataset.save_as(clinic.photos / "1" / visit / "OS.dcm")
+    assert list(clinic.screen(pattern=PATTERN, dicom_ids=True).visit) == ["baseline", "month 6"]
+
+
 def test_another_sensitivity_refers_again_without_scoring(clinic, monkeypatch):
     lesion = np.concatenate([np.linspace(0, 0.2, 100), np.linspace(0.01, 1, 200)])
     scores = np.column_stack([1 - lesion, lesion / 2, lesion / 2])

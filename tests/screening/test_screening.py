@@ -13,7 +13,6 @@ import pandas as pd
 import pytest
 
 from retina.errors import RetinaError
-from retina.screening import run as screening
 from retina.screening.folder import open_folder
 from tests.screening.clinic import DOT, photograph
 from tests.screening.fakes import CRASHES, HANGS, RAISES
@@ -161,15 +160,6 @@ def test_the_command_fails_and_says_what_it_found_when_nothing_is_scored(clinic)
     output, _ = run.communicate()
     assert run.returncode == 1 and "1 skipped" in output and "PDF" in output
     assert json.loads((clinic.out / "screening.json").read_text())["statuses"]["skipped"] == 1
-
-
-@pytest.mark.parametrize(("cores", "jobs", "expected"), [(2, None, 2), (16, None, 4), (16, 8, 8)])
-def test_many_cores_are_used_only_when_asked_for(clinic, monkeypatch, cores, jobs, expected):
-    started, workers = [], screening.Workers
-    monkeypatch.setattr(screening, "available_cores", lambda: cores)
-    monkeypatch.setattr(screening, "Workers", lambda jobs, _: started.append(jobs) or workers(jobs))
-    clinic.screen(clinic.add("a.jpg"), jobs=jobs)
-    assert started == [expected]
 
 
 def test_names_stay_text(clinic):

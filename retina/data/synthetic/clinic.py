@@ -24,7 +24,7 @@ def make_clinic(manifest: Path) -> Path:
 
     (folder / "odd").mkdir(exist_ok=True)
     for paint in (scar, shadow):
-        painted = paint(rgb, complex(*anatomy.fovea), anatomy.span, np.random.default_rng(0))
+        painted = paint(rgb, complex(*anatomy.fovea), anatomy.span, np.random.default_rng(1))
         patient = f"synthetic-{paint.__name__}"
         (folder / f"odd/{patient}.jpg").write_bytes(simplejpeg.encode_jpeg(painted, 95))
         rows.append([f"odd/{patient}.jpg", patient, normal["eye"]])

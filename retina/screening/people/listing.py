@@ -131,7 +131,8 @@ def _add_dicom_ids(entries: Sequence[Entry]) -> None:
     with Progress("Reading patient ids", len(entries)) as progress:
         for entry in entries:
             if not entry.outcome and (identity := read_identity(Path(entry.file))):
-                entry.whose = entry.whose._replace(patient=identity.patient, visit=identity.date)
+                visit = identity.date or entry.whose.visit
+                entry.whose = entry.whose._replace(patient=identity.patient, visit=visit)
             progress.advance()
     if not any(entry.whose.patient for entry in entries):
         raise RetinaError("No file has a DICOM patient id. Say whose they are with --list or --pattern.")

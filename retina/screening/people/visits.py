@@ -82,7 +82,8 @@ def _visit(patient: str, name: str, photographs: list[Photograph], severity: Sev
     eyes = {each.side: each for each in scored if each.side}  # the worst comes last, and stays
     worst = scored[-1] if scored else None
     flags = list(dict.fromkeys(flag for each in photographs for flag in each.flags))
-    has_both = len(eyes) == len(SIDES)
+    # One photograph that is filed as both eyes shows only one of them.
+    has_both = len(eyes) == len(SIDES) and len({each.content or each.name for each in scored}) > 1
 
     has_finding = worst is not None and severity.rank(worst.label) != NO_FINDING
     label = worst.label if worst and (has_finding or has_both) else INCOMPLETE

@@ -61,7 +61,7 @@ def backdrop_of(field: Field, view: View) -> Backdrop:
 def _folded_planes(view: View, backdrop: Backdrop, lit: tuple[slice, slice]) -> np.ndarray:
     """With a margin, and with each odd row and the even row below it in planes of their own.
 
-    OpenCV takes as long over four planes as over eight, so this halves the cost of the first layer.
+    Convolutions are quicker over eight planes than over four of twice the size.
     """
     rgb, mask = view.rgb[lit], view.mask[lit]
     rows, columns = (side + -side % _TILE + 2 * _MARGIN for side in mask.shape)

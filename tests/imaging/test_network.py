@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,3 +24,14 @@ def test_weights_load_from_a_folder_with_any_name(tmp_path):
     copy = tmp_path / "Müller 眼底.onnx"
     shutil.copy(WEIGHTS, copy)
     np.testing.assert_array_equal(*(run_network(file, INPUTS[0])["summary"] for file in (copy, WEIGHTS)))
+
+
+def test_the_runtime_keeps_no_record_to_send_home(tmp_path):
+    environment = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    environment.pop("ORT_DISABLE_TELEMETRY", None)
+    program = (
+        "import numpy, retina.imaging.anatomy.landmarks as landmarks;"
+        "landmarks.run_network(landmarks.WEIGHTS, numpy.zeros((4, 128, 128)))"
+    )
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    assert not list(tmp_path.iterdir())

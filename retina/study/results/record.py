@@ -22,6 +22,7 @@ _LIBRARIES = (
     "scikit-learn",
     "scikit-image",
     "opencv-python-headless",
+    "onnxruntime",
     "pandas",
     "matplotlib",
 )

@@ -86,14 +86,22 @@ def read_marks(file: Path, named: Sequence[Kind]) -> dict[tuple[Kind, ...], np.n
     return {tuple(named) or (EXUDATE, DRUSE): marked}
 
 
+def check_proportions(marked: np.ndarray, original_size: tuple[int, int]) -> None:
+    """A mask may have any resolution, but a cropped or padded one would put its marks in the wrong places."""
+    height, width = marked.shape
+    across, down = np.divide(original_size, (width, height))
+    if abs(across / down - 1) > _SAME_SHAPE:
+        shape = " x ".join(map(str, original_size))
+        raise RetinaError(f"It is {width} x {height} pixels and its photograph {shape}. Save it uncropped.")
+
+
 def compare(measured: Measured, marks: dict[tuple[Kind, ...], np.ndarray]) -> Iterator[Overlap]:
     """A mark is found, and an outline is right, if the two share a pixel."""
     field = measured.field
-    height, width = next(iter(marks.values())).shape
+    first = next(iter(marks.values()))
+    check_proportions(first, field.original_size)
+    height, width = first.shape
     step = np.divide(field.original_size, (width, height))
-    if abs(step[0] / step[1] - 1) > _SAME_SHAPE:
-        shape = " x ".join(map(str, field.original_size))
-        raise RetinaError(f"It is {width} x {height} pixels and its photograph {shape}. Save it uncropped.")
     mask = draw_mask(measured, (width, height))
     pixel = float((step / field.box[2:]).prod())
     square_mm2 = float(measured.scale.millimetres.prod()) if measured.scale else np.nan

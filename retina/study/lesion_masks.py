@@ -12,7 +12,7 @@ from retina._parallel.workers import Workers
 from retina.errors import RetinaError
 from retina.imaging.field import Field
 from retina.lesions.columns import Kind
-from retina.lesions.masks import read_marks
+from retina.lesions.masks import check_proportions, read_marks
 from retina.lesions.outlines import BRIGHT, kinds_named
 from retina.model.training.cache import Cache, Image, key_of
 
@@ -56,14 +56,16 @@ def onto_field(marked: np.ndarray, field: Field) -> np.ndarray:
 
 
 def _cache_mask(cache: Cache, task: _Task) -> str:
+    field = cache.field(Image(task.sha256))
     try:
         marks = read_marks(task.file, task.kinds)
+        check_proportions(next(iter(marks.values())), field.original_size)
     except RetinaError as error:
         raise RetinaError(
             f"{task.file}: this lesion mask cannot be used. {error} Or clear its cell."
         ) from error
     marked = np.logical_or.reduce([part for kinds, part in marks.items() if set(kinds) <= set(task.kinds)])
-    mask = onto_field(marked, cache.field(Image(task.sha256)))
+    mask = onto_field(marked, field)
     image = Image(task.sha256, key_of(mask))
     cache.write({"mask": mask}, "lesions", image)
     return image.mask

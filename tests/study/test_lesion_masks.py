@@ -44,3 +44,16 @@ def test_a_mask_of_one_colour_is_used_whole(tmp_path, white):
 def test_a_mask_of_black_on_white_is_refused(tmp_path):
     with pytest.raises(RetinaError, match=r"mask\.png.*white lesions on black"):
         learned_from(tmp_path, Image.fromarray(CODES == 0), "exudates")
+
+
+@pytest.mark.parametrize(("width", "height"), [(12, 16), (16, 12)])
+def test_a_cropped_mask_is_refused_and_not_stretched(tmp_path, width, height):
+    with pytest.raises(
+        RetinaError, match=rf"mask\.png.*{width} x {height} pixels and its photograph 16 x 16"
+    ):
+        learned_from(tmp_path, Image.fromarray(CODES[:height, :width]), "exudates")
+
+
+def test_a_mask_at_another_resolution_is_used(tmp_path):
+    doubled = Image.fromarray(CODES.repeat(2, axis=0).repeat(2, axis=1))
+    np.testing.assert_array_equal(learned_from(tmp_path, doubled, "exudates"), CODES == 1)

@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import special
 
 from retina.evaluation.intervals import Estimates, spread
-from retina.evaluation.metrics import OVERALL
+from retina.evaluation.metrics import OVERALL, Key
 from retina.evaluation.training_luck import luck_of_difference
+from retina.model.proportions import Z_95
 
 COMPARED_METRICS = ("balanced_accuracy", "mean_auc")
 
@@ -46,8 +47,21 @@ def paired_difference(first: Estimates, second: Estimates, metric: str) -> tuple
     freedom = min(first.outcomes.patients_by_class()) - 1
     if np.isnan(difference) or freedom < 1:
         return difference, np.nan, np.nan, np.nan
-    if error < 1e-12:  # The arms never differ, or differ alike in every resample: no variance to test with.
-        return difference, np.nan, np.nan, 1.0 if abs(difference) < 1e-12 else np.nan
+    if error < 1e-12:
+        if abs(difference) < 1e-12:
+            return difference, np.nan, np.nan, 1.0
+        error = _unpaired_error(*((first, second) if difference > 0 else (second, first)), key)
     reach = float(special.stdtrit(freedom, 0.975)) * error
     p_value = 2 * float(special.stdtr(freedom, -abs(difference) / error))
     return difference, max(-1.0, difference - reach), min(1.0, difference + reach), p_value
+
+
+def _unpaired_error(ahead: Estimates, behind: Estimates, key: Key) -> float:
+    """For a gap that is the same in every resample, as between a perfect arm and a constant one.
+
+    It is not certain for all that, so the sides of the arms' own intervals that face each other are
+    combined, as in Newcombe's interval.
+    """
+    below = ahead.values[key] - ahead.interval(key)[0]
+    above = behind.interval(key)[1] - behind.values[key]
+    return float(np.hypot(below, above)) / Z_95

@@ -109,6 +109,25 @@ def test_identical_arms_do_not_differ():
     assert (compare({"1": found, "2": found}, [("1", "2")])["p_holm"] == 1).all()
 
 
+@pytest.mark.parametrize(("patients", "is_clear"), [(6, False), (200, True)])
+def test_a_perfect_arm_is_compared_with_a_constant_one(patients, is_clear):
+    def arm(calls):
+        patient = np.arange(patients)
+        outcomes = Outcomes(("a", "b"), patient % 2, calls, np.eye(2)[calls], patient, patient)
+        return estimate(outcomes, resample_patients(patients, 200, seed=0), 0.95)
+
+    arms = {"perfect": arm(np.arange(patients) % 2), "constant": arm(np.zeros(patients, int))}
+    table = compare(arms, [("perfect", "constant"), ("constant", "perfect")])
+    assert table["difference"].tolist() == [0.5, 0.5, -0.5, -0.5]
+    assert (table["p_holm"] < 0.05).tolist() == [is_clear] * 4 and table["p_holm"].notna().all()
+    perfect, constant = (
+        stats.binomtest(right, patients).proportion_ci(method="wilson") for right in (patients, patients // 2)
+    )
+    newcombe = np.hypot(1 - perfect.low, constant.high - 0.5)
+    reach = newcombe * stats.t.ppf(0.975, patients // 2 - 1) / stats.norm.ppf(0.975)
+    assert table["ci_low"][0] == pytest.approx(0.5 - reach, abs=1e-3) == -table["ci_high"][2]
+
+
 def test_holm_steps_down_and_passes_over_undefined_tests():
     corrected = holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6]))
     np.testing.assert_allclose(corrected, [0.09, np.nan, 0.04, 0.09, 0.6])

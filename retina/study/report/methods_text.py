@@ -4,7 +4,7 @@ from retina.data.listing import counted
 from retina.evaluation.metrics import OVERALL
 from retina.study.report.view import StudyView
 from retina.study.results.names import method_of
-from retina.study.results.plain_result import listed
+from retina.study.results.plain_result import listed, tests_in
 from retina.study.results.record import Arm
 from retina.study.results.summary import data_caveats
 
@@ -126,11 +126,15 @@ def _statistics(view: StudyView) -> str:
             " Metrics were computed on the pooled held-out predictions; standard deviations are across folds."
         )
     text += f" {_intervals(view)}"
-    if len(view.statistics.differences):
+    families = {
+        "between methods": tests_in(view.statistics.differences),
+        "against the lesion-blind control": tests_in(view.statistics.against_blind),
+    }
+    if made := [f"{counted(tests, 'test')} {family}" for family, tests in families.items() if tests]:
         text += (
-            " Methods were compared by two-sided t tests on paired differences in balanced accuracy and mean "
-            "AUC, with standard errors obtained in the same way and Holm's correction over "
-            f"{len(view.statistics.differences)} tests."
+            " Comparisons were two-sided t tests on paired differences in balanced accuracy and mean AUC, "
+            "with standard errors obtained in the same way and Holm's correction over "
+            f"{' and, separately, '.join(made)}."
         )
     return text
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from retina.data.listing import counted
 from retina.evaluation.audit import what_passing_means
 from retina.evaluation.metrics import OVERALL
@@ -26,6 +28,15 @@ _SIGNIFICANCE = 0.05
 _BALANCED, _AUC = "balanced_accuracy", "mean_auc"
 Difference = Mapping[str, Any]
 """A row of the table of differences."""
+
+
+def was_tested(difference: Difference) -> bool:
+    return not math.isnan(difference["p_holm"])
+
+
+def tests_in(differences: pd.DataFrame) -> int:
+    """How many Holm's correction was over."""
+    return int(differences["p_holm"].count())
 
 
 def is_clear(difference: Difference) -> bool:
@@ -159,29 +170,33 @@ class PlainResult:
         accuracy, auc = (self._difference(*pair, metric) for metric in (_BALANCED, _AUC))
         first, second = map(self.names.in_sentence, pair)
         points = _with_unit(accuracy, " points", "difference")
+        higher, lower = (percent(self._score(arm)) for arm in pair)
+        scores = f"{self.names[pair[0]]} scored {higher}% and {second} {lower}%"
         if is_clear(accuracy):
             lead = f"{self.names[pair[0]]} did better than {second}, by {points} of balanced accuracy."
-        elif math.isnan(accuracy["p_holm"]):
-            return [f"There are too few patients to compare {first} with {second}."]
+        elif not was_tested(accuracy):
+            # Release 0.1.0 also gave no test to a gap that was the same in every resample.
+            why = "" if self.record.format_version == 1 else ": a class has too few patients"
+            return [f"The gap between {first} and {second} could not be tested{why}.", f"{scores}."]
         else:
             lead = f"No clear difference: {points} of balanced accuracy between {first} and {second}."
-        scores = listed([f"{percent(self._score(arm))}%" for arm in pair])
-        sentences = [lead, f"They scored {scores} ({_corrected(accuracy)})."]
-        if not math.isnan(auc["p_holm"]):
+        sentences = [lead, f"{scores} ({_corrected(accuracy)})."]
+        if was_tested(auc):
             ahead = first if auc["difference"] > 0 else second
             reading = f"{ahead} is clearly ahead" if is_clear(auc) else "there is no clear difference"
             amount = with_interval(auc, fraction, "difference")
             sentences.append(f"In mean AUC {reading}: {amount}, {_corrected(auc)}.")
         if looks_clear_but_is_not(accuracy) or looks_clear_but_is_not(auc):
-            tests = len(self.statistics.differences)
             sentences += [
                 "An interval excludes zero although its p is not below 0.05.",
-                which_to_believe(tests),
+                which_to_believe(tests_in(self.statistics.differences)),
             ]
         if accuracy["ci_low"] <= 0:
             sentences.append(
                 "This does not show that they are equally good: any gap in the brackets is possible."
             )
+        elif math.isnan(accuracy["ci_low"]):
+            sentences.append("A tie on these patients does not show that they are equally good on others.")
         return sentences + self._other_pairs(pair)
 
     def _leading_pair(self) -> tuple[str, str] | None:
@@ -213,7 +228,11 @@ class PlainResult:
 
     def _other_pairs(self, pair: tuple[str, str]) -> list[str]:
         sentences = []
-        others = [rows for arms, rows in self._pairs.items() if arms != set(pair)]
+        others = [
+            rows
+            for arms, rows in self._pairs.items()
+            if arms != set(pair) and any(map(was_tested, rows.values()))
+        ]
         if others:
             clear = sum(any(map(is_clear, rows.values())) for rows in others)
             sentences.append(

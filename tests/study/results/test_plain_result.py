@@ -4,10 +4,11 @@ from dataclasses import replace
 import pytest
 
 from retina.study.config.schema import config_from
+from retina.study.report.methods_text import methods_sections
 from retina.study.report.tables.study import study_tables
 from retina.study.results.names import Names
 from retina.study.results.record import Analysis, Arm, Protocol, Record
-from tests.made_up_results import made_up_study, sweep
+from tests.made_up_results import blind, made_up_study, sweep
 from tests.study.report.reading import view_of
 
 QUICK = Analysis(resamples=200, subgroups=[])
@@ -56,7 +57,41 @@ def test_the_result_opens_with_the_comparison(pair, accuracy, auc, lead, detail,
 def test_a_comparison_that_could_not_be_made_is_not_called_a_draw(pair):
     untested = (-0.2, math.nan, math.nan, math.nan)
     view = with_differences(pair, untested, untested)
-    assert view.paragraphs[0] == "There are too few patients to compare good with poor."
+    lead = "The gap between good and poor could not be tested"
+    assert view.paragraphs[0] == f"{lead}: a class has too few patients."
+    [table] = study_tables(view)["differences"]
+    assert table.rows[0][2] == "not tested" and "Holm" not in " ".join(table.notes)
+    assert "Holm" not in methods_sections(view)["Statistics"][0]
+    old = with_differences(pair, untested, untested)
+    old.record.format_version = 1
+    assert old.paragraphs[0] == f"{lead}."
+
+
+def test_only_the_tests_that_were_made_are_counted(tmp_path):
+    study = made_up_study([("a", 3.0), ("b", 2.0), ("c", 1.0), blind(0)], analysis=QUICK)
+    view = view_of(tmp_path, *study)
+    table = view.statistics.differences.copy()
+    table[["difference", "ci_low", "ci_high", "p_holm"]] = (0.03, 0.01, 0.06, 0.16)
+    table.loc[3:, ["ci_low", "ci_high", "p_holm"]] = math.nan
+    view.statistics = replace(view.statistics, differences=table)
+    assert "the 3 tests that were made" in view.paragraphs[1] and "Of 1 other pair" in view.paragraphs[1]
+    notes = " ".join(study_tables(view)["differences"][0].notes)
+    assert "over 3 tests" in notes and "the 3 tests" in notes
+    told = "over 3 tests between methods and, separately, 6 tests against the lesion-blind control."
+    assert methods_sections(view)["Statistics"][0].endswith(told)
+
+
+def test_each_score_is_named_and_a_tie_proves_nothing(tmp_path):
+    view = view_of(tmp_path, *made_up_study([("a", 20.0), ("b", 20.0)], analysis=QUICK))
+    assert view.paragraphs[1].startswith("a scored 100.0% and b 100.0% (corrected p = 1.000).")
+    assert "does not show that they are equally good" in view.paragraphs[1]
+
+
+def test_a_perfect_method_beats_a_constant_one(tmp_path):
+    predictions, record, images = made_up_study([("a", 20.0), ("b", 0.0)], analysis=QUICK)
+    predictions.loc[predictions["arm"] == "b", "predicted"] = "normal"
+    view = view_of(tmp_path, predictions, record, images)
+    assert view.paragraphs[0].startswith("a did better than b, by 66.7 points (")
 
 
 def test_a_lone_method_that_may_be_guessing_is_said_to_be(tmp_path):

@@ -16,7 +16,14 @@ from retina.study.report.tables.referrals import referral_table
 from retina.study.report.tables.table import Table, in_blocks
 from retina.study.report.view import SIZE_METRICS, StudyView, of_arm
 from retina.study.results.numbers import UNDEFINED, fraction, p_value, percent, with_interval
-from retina.study.results.plain_result import Difference, is_clear, looks_clear_but_is_not, which_to_believe
+from retina.study.results.plain_result import (
+    Difference,
+    is_clear,
+    looks_clear_but_is_not,
+    tests_in,
+    was_tested,
+    which_to_believe,
+)
 
 _FRACTIONS = {"auc", "mean_auc", "kappa", "f1", "brier"}
 _NESTED = "Best setting (nested)"
@@ -177,12 +184,14 @@ def _differences(view: StudyView, table: pd.DataFrame, name: str, title: str) ->
         for pair, found in pairs.items()
     ]
     header = ["First", "Second", "Clearly better", "Balanced accuracy, points", "p", "Mean AUC", "p"]
-    notes = [
-        "First less second, on the same images.",
-        f"The 95% intervals are not corrected; p-values are, by Holm's method over {len(table)} tests.",
-    ]
+    notes = ["First less second, on the same images."]
+    if tests := tests_in(table):
+        notes.append(
+            f"The 95% intervals are not corrected; p-values are, by Holm's method over "
+            f"{counted(tests, 'test')}."
+        )
     if any(map(looks_clear_but_is_not, chain(*pairs.values()))):
-        notes += ["† The interval excludes zero although p is not below 0.05.", which_to_believe(len(table))]
+        notes += ["† The interval excludes zero although p is not below 0.05.", which_to_believe(tests)]
     return Table(name, title, header, rows, 3, notes, sheet_name=title.removesuffix(" control"))
 
 
@@ -193,6 +202,8 @@ def _difference_cells(row: Difference) -> list[str]:
 
 def _clearly_better(rows: list[Difference]) -> str:
     """The rows are one pair's, for balanced accuracy and mean AUC."""
+    if not any(map(was_tested, rows)):
+        return "not tested"
     clear = [row for row in rows if is_clear(row)]
     winners = {"first" if row["difference"] > 0 else "second" for row in clear}
     if len(winners) != 1:

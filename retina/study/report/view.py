@@ -1,12 +1,13 @@
 """Saved results arranged for showing: what the tables, the figures and the page all look up."""
 
 from collections import Counter
+from collections.abc import Collection
 from functools import cached_property
 
 import pandas as pd
 
 from retina.evaluation.subgroups import has_two_spellings, is_a_graders
-from retina.study.results.plain_result import AUDIT_FAILED, PlainResult
+from retina.study.results.plain_result import AUDIT_FAILED, PlainResult, listed
 from retina.study.results.record import Arm
 from retina.study.results.store import Results
 from retina.study.results.summary import data_caveats
@@ -96,6 +97,17 @@ class StudyView(PlainResult):
     def caveats(self) -> list[str]:
         """What must stand under every table and figure, so that it goes wherever they are copied."""
         return data_caveats(self.record) + ([AUDIT_FAILED] if self.warning else [])
+
+    def picked_note(self, arms: Collection[str]) -> list[str]:
+        """For a table or figure that shows a sweep's winner without the settings that it beat."""
+        settings = Counter(arm.config_name for arm in self.real_arms)
+        picked = [
+            self.names.in_sentence(arm.name)
+            for arm in self.real_arms
+            if arm.name in arms and arm.role == "method" and settings[arm.config_name] > 1
+        ]
+        note = "Picked as the highest of several settings on these same images, and so perhaps too high"
+        return [f"{note}: {listed(picked)}."] if picked else []
 
     def metric_name(self, metric: str) -> str:
         specificity = f"{self.record.analysis.specificity * 100:g}%"

@@ -10,10 +10,11 @@ from typer.testing import CliRunner
 
 from retina.cli.app import app
 from retina.errors import RetinaError
+from retina.study.report.figures.study import study_figures
 from retina.study.report.methods_text import methods_sections
 from retina.study.report.page import write_report
 from retina.study.report.tables.study import study_tables
-from retina.study.results.record import Arm
+from retina.study.results.record import Arm, Protocol
 from retina.study.results.sharing import copy_to_share
 from tests.made_up_results import made_up_study, sweep
 from tests.study.report.reading import ODD_ARM, ODD_CLASSES, read, rows_of, text_of, view_of, word_text
@@ -218,3 +219,23 @@ def test_an_old_folders_subgroups_by_graders_or_by_spelling_are_not_shown(swept)
     parts = [left.assign(column=name, subgroup=level) for name in saved for level in saved[name].split()]
     view.statistics = replace(view.statistics, subgroups=pd.concat(parts))
     assert set(view.subgroups["column"]) == {"camera"}
+
+
+def test_a_sweeps_winner_is_never_shown_alone_without_saying_that_it_was_picked(swept, tmp_path):
+    arms = [*sweep("ksvd", [5], 0.5), *sweep("ksvd", [9], 3.0), ("lone", 1.0)]
+    view = view_of(tmp_path, *made_up_study(arms, protocol=Protocol(kind="fixed-folds", folds=3)))
+    warning = "and so perhaps too high: K-SVD (9 atoms)."
+
+    tables = [table for some in study_tables(view).values() for table in some]
+    assert {table.name for table in tables if warning in " ".join(table.notes)} == {
+        "arm-1",
+        "subgroups-1",
+        "folds",
+    }
+    figures = {drawing.name for drawing in study_figures(view) if drawing.caption.endswith(warning)}
+    assert figures == {"confusion", "roc", "calibration", "calibration-balanced"}
+    assert "Picked" not in read(swept)
+
+
+def test_nested_arms_are_not_said_to_have_scored_highest(swept):
+    assert text_of(read(swept), "#curves + p").startswith("A method with several settings is shown once")

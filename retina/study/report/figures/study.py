@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,19 @@ def study_figures(view: StudyView) -> Iterator[Drawing]:
         yield _overview(view)
     if view.sweeps_size:
         yield _against_size(view)
+    picked = view.picked_note(view.findings.featured)
+    for drawing in _of_featured_arms(view):
+        yield replace(drawing, caption=" ".join([drawing.caption, *picked]))
+    yield _flow(view)
+
+
+def _of_featured_arms(view: StudyView) -> Iterator[Drawing]:
     yield _confusion(view)
     if len(view.statistics.roc):
         yield _roc(view)
     yield _calibration(view)
     if len(set(view.counts.values())) > 1:
         yield _balanced_calibration(view)
-    yield _flow(view)
 
 
 def styles(view: StudyView) -> dict[str, dict[str, Any]]:

@@ -167,6 +167,7 @@ def _arm_in_full(view: StudyView, arm: str, number: int) -> Table:
         _AGAINST_THE_REST,
         "PPV and NPV hold only at this set's mix of classes. The threshold for the chosen specificity was "
         "set on these same predictions.",
+        *view.picked_note([arm]),
         *view.absent_classes,
     ]
     name = view.names[arm]
@@ -231,6 +232,7 @@ def _by_fold(view: StudyView) -> Table:
         *(f"Sensitivity: {name}, %" for name in classes),
     ]
     notes = ["Means are over the classes that each part holds, and undefined if it holds only one."]
+    notes += view.picked_note(view.findings.featured)
     return Table("folds", "Each held-out part", header, in_blocks(rows), 2, notes)
 
 
@@ -257,6 +259,7 @@ def _subgroups(view: StudyView, arm: str, number: int) -> Table:
         view.intervals_note,
         "Means are over the classes that a subgroup holds, and undefined if it holds only one. Subgroups are "
         "exploratory: their intervals are not corrected for their number.",
+        *view.picked_note([arm]),
     ]
     return Table(f"subgroups-{number}", f"Subgroups: {view.names[arm]}", header, in_blocks(rows), 2, notes)
 

@@ -83,6 +83,7 @@ def run_study(
             training_only=rows["label"].drop(tested.index).value_counts().sort_index().to_dict(),
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,
+            cautions=_cautions(tested, study.protocol),
             notes=[*study.notes, *cohort.notes, *notes],
             seconds=timed.seconds,
         )
@@ -126,6 +127,16 @@ def _plan(config: Config, cohort: Cohort, folds: Sequence[Fold]) -> dict[str, li
             plan_fits(settings, train, rows.iloc[fold.test], cohort.classes, study.seed, study.framing)
         )
     return {arm.name: [fits[at] for fits in by_fold] for at, arm in enumerate(config.arms)}
+
+
+def _cautions(tested: pd.DataFrame, protocol: str) -> list[str]:
+    unknown = int((tested["patient"] == "").sum())
+    if not unknown or protocol == "leave-one-source-out":  # A person's photographs share their source.
+        return []
+    return [
+        f"The patient is unknown for {counted(unknown, 'image')}. If anyone has several photographs, they "
+        "may have been both trained and tested on, which inflates these figures."
+    ]
 
 
 def _fold_notes(folds: Sequence[Fold], untested: int) -> list[str]:

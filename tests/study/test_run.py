@@ -14,6 +14,7 @@ from retina.model.dictionary import stages
 from retina.study import cohort, fitting
 from retina.study import run as study
 from retina.study.config.schema import load_config
+from retina.study.results.store import read_results
 from retina.study.run import run_study
 
 BLIND = '[arms.blind]\nmethod = "blind"'
@@ -164,3 +165,12 @@ def test_a_users_own_column_called_group_is_not_replaced_by_ours(desk):
     run_study(load_config(config.path), desk.folder / "out", desk.samples)
     subgroups = pd.read_csv(desk.folder / "out/statistics/subgroups.csv")
     assert set(subgroups["subgroup"]) == {"treated", "placebo"}
+
+
+@pytest.mark.parametrize("unknown", [0, 2])
+def test_unknown_patients_are_a_caution_that_goes_with_every_table(desk, unknown):
+    sheet = desk.sheet[["path", "label", "patient"]].copy()
+    sheet.loc[: unknown - 1, "patient"] = ""
+    desk.run(arms=BLIND, sheet=sheet)
+    cautions = read_results(desk.folder / "out").record.cautions
+    assert [text.partition(".")[0] for text in cautions] == ["The patient is unknown for 2 images"][:unknown]

@@ -46,6 +46,16 @@ def test_the_latex_compiles_whatever_the_names(swept, odd, tmp_path):
     assert read(tmp_path, "paper.aux").count(r"\newlabel{tab:") == body.count(r"\label")
 
 
+def test_no_latex_table_is_shrunk_beyond_reading(swept, tmp_path):
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    measure = r"\renewcommand{\resizebox}[3]{\sbox0{#3}\typeout{natural \the\wd0}}"
+    body = read(swept, "tables/tables.tex")
+    (tmp_path / "paper.tex").write_text(f"{start}{measure}\n{body}\\end{{document}}", "utf-8")
+    log = run("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-draftmode", "paper", cwd=tmp_path)
+    widest = max(map(float, re.findall(r"natural ([\d.]+)pt", log)))
+    assert 9 * 345 / widest > 6  # points of type, on an article's line of 345
+
+
 def test_a_long_latex_table_breaks_across_pages():
     latex = latex_tables([Table("t", "Title", ["a", "b"], [["x", "1"]] * 90, notes=["Synthetic."])])
     assert [latex.count(part) for part in ("x & 1", r"\end{table}", "Synthetic.", r"\label")] == [90, 3, 3, 1]

@@ -111,6 +111,9 @@ def evaluate_model(
         predictions[SCREENING_LABEL] = rows["sha256"].map(labels_given).to_numpy()
         screened = _as_screened(listed, cohort, predictions, None if keep_training else model)
         method = method_for(model.settings)
+        of_model: dict[str, object] = {"field_size": model.framing.size, "scaling": model.framing.scaling}
+        if _is_adapted(model):
+            of_model["adapted"] = True
         record = Record(
             title=f"{name} on {manifest.stem}",
             classes=list(model.classes),
@@ -118,7 +121,7 @@ def evaluate_model(
             arms=[
                 Arm(name=name, description=method.describe(), settings=model.settings.model_dump(mode="json"))
             ],
-            config=settings | {"field_size": model.framing.size, "scaling": model.framing.scaling},
+            config=settings | of_model,
             excluded=cohort.excluded,
             synthetic=cohort.synthetic,
             model_labelled=cohort.model_labelled,
@@ -203,8 +206,12 @@ def _cautions(cohort: Cohort, model: Model) -> list[str]:
     return []
 
 
+def _is_adapted(model: Model) -> bool:
+    return any(each.correction for each in model.adaptations)
+
+
 def _cautions_if_adapted(model: Model) -> list[str]:
-    if not any(each.correction for each in model.adaptations):
+    if not _is_adapted(model):
         return []
     return [
         "This model was adapted to a clinic, and knows those photographs but no patient ids. If this set "

@@ -17,7 +17,10 @@ from retina.model.file import ModelFile
 from retina.model.store import load_model, read_model
 from retina.screening import run as screening
 from retina.study import adapt
+from retina.study.evaluate import evaluate_model
+from retina.study.report.tables.checklist import checklist
 from tests.in_process import InProcess
+from tests.study.report.reading import view_of
 
 RELEASED = Path(__file__).parents[1] / "released/0.1.0/models"
 
@@ -149,3 +152,12 @@ def test_stacked_corrections_score_as_one_after_another_and_the_evidence_follows
     against_exudates = np.outer([0, 0, -10], np.ones(len(use)))
     blinded = corrected(model, Correction(1.0, np.zeros(3), against_exudates)).file.load().assess(field)
     assert "exudates" in {spot.label for spot in before.evidence} - {spot.label for spot in blinded.evidence}
+
+
+@pytest.mark.parametrize(("corrections", "status"), [(0, "Answered"), (1, "In part")])
+def test_the_checklist_does_not_deny_that_a_model_was_updated(desk, corrections, status):
+    model = corrected(load_model(), *[Correction(1.0, np.array([0, 1.0, 0]))] * corrections)
+    evaluate_model(desk.save(desk.sheet[:2]), desk.folder / "out", model.file, desk.samples, report=False)
+    rows = {row[0]: row for row in checklist(view_of(desk.folder / "out")).rows}
+    assert rows["12f"][2] == rows["24"][2] == status
+    assert ("there was none" in rows["24"][3]) == (not corrections)

@@ -114,6 +114,9 @@ def _answers(view: StudyView) -> dict[str, Answer]:
             "20c": (f"{images} and Models (classes only)", "Demographics of both"),
             "24": (f"{validation} (there was none)", ""),
         }
+        if view.record.config.get("adapted"):
+            answers["12f"] = (models, "How and why the model was adapted before this test")
+            answers["24"] = (models, "Its performance before it was adapted")
     else:
         answers |= {
             "12a": (validation, "Why this division suits the number of patients"),

@@ -26,6 +26,8 @@ METHOD = (
     "right, if the two shared a pixel. Limits of agreement are the mean difference ± 1.96 SD (Bland "
     "and Altman)."
 )
+# Only the classifier's training images are recognised and left out.
+_IF_SEEN = "Eyes that the U-Net was trained on are not recognised: any in this set inflate these figures."
 
 
 def outline_table(agreement: pd.DataFrame) -> Table:
@@ -33,7 +35,7 @@ def outline_table(agreement: pd.DataFrame) -> Table:
     for row in agreement.to_dict("records"):
         name, show = _METRICS[row["metric"]]
         rows.append([f"{row['kind']} ({counted(row['images'], 'image')})", name, with_interval(row, show)])
-    notes = ["In brackets: 95% intervals from resampling patients.", METHOD]
+    notes = ["In brackets: 95% intervals from resampling patients.", METHOD, _IF_SEEN]
     header = ["Lesions", "Measure", "Value"]
     return Table("outlines", "Outlines against the masks", header, in_blocks(rows), 2, notes)
 

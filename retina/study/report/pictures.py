@@ -71,5 +71,5 @@ def _rings_caption(error: SavedError, ringed: str) -> str:
     if ringed == error.predicted:
         return f"Solid rings: what it took for {ringed}, the wrong call."
     if ringed == error.label:
-        return f"Dashed rings: what little it saw of {ringed}, the true class."
-    return f"Rings: what it took for {error.predicted} or, if nothing, what it saw of {error.label}."
+        return f"Dashed rings: what looked to it most like {ringed}, the true class."
+    return f"Rings: what it took for {error.predicted} or, if nothing, what looked most like {error.label}."

@@ -12,9 +12,11 @@ from retina.cli.app import app
 from retina.errors import RetinaError
 from retina.study.report.figures.study import study_figures
 from retina.study.report.methods_text import methods_sections
+from retina.study.report.outlines import outline_table
 from retina.study.report.page import write_report
 from retina.study.report.tables.study import study_tables
-from retina.study.results.record import Arm, Protocol
+from retina.study.report.terms import terms_in
+from retina.study.results.record import FOUND_GRADABLE, Analysis, Arm, Protocol
 from retina.study.results.sharing import copy_to_share
 from tests.made_up_results import made_up_study, sweep
 from tests.study.report.reading import ODD_ARM, ODD_CLASSES, read, rows_of, text_of, view_of, word_text
@@ -197,10 +199,10 @@ def test_each_error_says_what_its_rings_are_evidence_of(swept):
     captions = text_of(read(swept), ".gallery figcaption").split("Labelled")[1:]
     expected = [
         "Solid rings: what it took for drusen, the wrong call.",
-        "Dashed rings: what little it saw of drusen, the true class.",
+        "Dashed rings: what looked to it most like drusen, the true class.",
         # The rest are as release 0.1.0 saved them, without the class.
-        "Dashed rings: what little it saw of exudates, the true class.",
-        "Rings: what it took for drusen or, if nothing, what it saw of exudates.",
+        "Dashed rings: what looked to it most like exudates, the true class.",
+        "Rings: what it took for drusen or, if nothing, what looked most like exudates.",
         "No rings",
     ]
     assert all(words in caption for words, caption in zip(expected, captions, strict=True))
@@ -239,3 +241,24 @@ def test_a_sweeps_winner_is_never_shown_alone_without_saying_that_it_was_picked(
 
 def test_nested_arms_are_not_said_to_have_scored_highest(swept):
     assert text_of(read(swept), "#curves + p").startswith("A method with several settings is shown once")
+
+
+@pytest.mark.parametrize("chosen", [None, ["gradable"]])
+def test_our_gradable_subgroup_is_not_taken_for_the_graders(tmp_path, chosen):
+    predictions, record, images = made_up_study(
+        [("a", 1.0)], analysis=Analysis(resamples=200, subgroups=chosen)
+    )
+    answers = ["yes", "no"] * 60
+    view = view_of(
+        tmp_path, predictions, record, images.assign(gradable=answers, **{FOUND_GRADABLE: answers})
+    )
+    [table] = study_tables(view)["subgroups"]
+    assert ("automatic quality check" in " ".join(table.notes)) == (chosen is None)
+
+
+def test_the_outlines_table_has_its_terms_defined_and_warns_of_training_eyes():
+    metrics = ["dice", "lesion_sensitivity", "lesion_precision", "area_icc"]
+    figures = {"kind": "exudates", "images": 9, "value": 0.5, "ci_low": 0.4, "ci_high": 0.6}
+    text = outline_table(pd.DataFrame({"metric": metrics} | figures)).markdown()
+    wanted = {"Dice", "Intraclass correlation", "Lesion-level precision", "Limits of agreement"}
+    assert wanted <= set(terms_in(text)) and "inflate these figures" in text

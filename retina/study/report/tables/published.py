@@ -33,8 +33,8 @@ _CONTEXT = (
     "their images, settings or folds."
 )
 _LECTURE = (
-    "These rows come from a lecture by Sidibé that names no class; they probably describe this one, whose "
-    "figures in the paper's abstract they match."
+    "The published rows come from a lecture by Sidibé that names no class; they probably describe this one, "
+    "whose figures in the paper's abstract they match."
 )
 
 

@@ -261,6 +261,10 @@ def _subgroups(view: StudyView, arm: str, number: int) -> Table:
         "exploratory: their intervals are not corrected for their number.",
         *view.picked_note([arm]),
     ]
+    # Release 0.1.0, and a config that names the column, may mean the manifest's own.
+    is_ours = view.record.analysis.subgroups is None and view.record.format_version > 1
+    if is_ours and any(row[0] == "gradable" for row in rows):
+        notes.append("“Gradable” is by the automatic quality check, not by a grader.")
     return Table(f"subgroups-{number}", f"Subgroups: {view.names[arm]}", header, in_blocks(rows), 2, notes)
 
 

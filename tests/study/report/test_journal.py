@@ -56,6 +56,11 @@ def test_no_latex_table_is_shrunk_beyond_reading(swept, tmp_path):
     assert 9 * 345 / widest > 6  # points of type, on an article's line of 345
 
 
+def test_a_continued_latex_table_names_the_block_that_it_continues():
+    rows = [["K-SVD", "1"], ["Bag", "2"], *[["", "3"]] * 40]
+    assert "\\midrule\nBag & 3" in latex_tables([Table("t", "Title", ["a", "b"], rows)])
+
+
 def test_a_long_latex_table_breaks_across_pages():
     latex = latex_tables([Table("t", "Title", ["a", "b"], [["x", "1"]] * 90, notes=["Synthetic."])])
     assert [latex.count(part) for part in ("x & 1", r"\end{table}", "Synthetic.", r"\label")] == [90, 3, 3, 1]

@@ -47,7 +47,7 @@ _LETTERS = "ßøØæÆœŒłŁ\N{EN DASH}\N{EM DASH}\N{LEFT SINGLE QUOTATION MAR
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 _END_OF_LATIN = "\u0180"
 _LINES_ON_A_PAGE = 33
-_LINE, _PADDING, _NAME = 90, 2, 16  # in characters
+_LINE, _PADDING, _NAME = 105, 2, 16  # in characters
 _Row = list[list[str]]
 """The lines of each cell."""
 
@@ -58,7 +58,10 @@ def latex_tables(tables: Iterable[Table]) -> str:
     for table in tables:
         header, *rows = _wrapped(table)
         step = max(1, _LINES_ON_A_PAGE // max((len(cell) for row in rows for cell in row), default=1))
-        parts += [_part(table, header, rows[at : at + step], at) for at in range(0, len(rows), step)]
+        for start in range(0, len(rows), step):
+            # A part that starts within a block repeats the block's name.
+            rows[start][0] = next((row[0] for row in rows[start::-1] if row[0][0]), [""])
+            parts.append(_part(table, header, rows[start : start + step], start))
     return _PREAMBLE + "\n".join(parts)
 
 

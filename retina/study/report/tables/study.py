@@ -16,7 +16,14 @@ from retina.study.report.tables.referrals import referral_table
 from retina.study.report.tables.table import Table, in_blocks
 from retina.study.report.view import SIZE_METRICS, StudyView, of_arm
 from retina.study.results.numbers import UNDEFINED, fraction, p_value, percent, with_interval
-from retina.study.results.plain_result import Difference, is_clear, looks_clear_but_is_not, which_to_believe
+from retina.study.results.plain_result import (
+    Difference,
+    is_clear,
+    looks_clear_but_is_not,
+    tests_in,
+    was_tested,
+    which_to_believe,
+)
 
 _FRACTIONS = {"auc", "mean_auc", "kappa", "f1", "brier"}
 _NESTED = "Best setting (nested)"
@@ -160,6 +167,7 @@ def _arm_in_full(view: StudyView, arm: str, number: int) -> Table:
         _AGAINST_THE_REST,
         "PPV and NPV hold only at this set's mix of classes. The threshold for the chosen specificity was "
         "set on these same predictions.",
+        *view.picked_note([arm]),
         *view.absent_classes,
     ]
     name = view.names[arm]
@@ -177,12 +185,14 @@ def _differences(view: StudyView, table: pd.DataFrame, name: str, title: str) ->
         for pair, found in pairs.items()
     ]
     header = ["First", "Second", "Clearly better", "Balanced accuracy, points", "p", "Mean AUC", "p"]
-    notes = [
-        "First less second, on the same images.",
-        f"The 95% intervals are not corrected; p-values are, by Holm's method over {len(table)} tests.",
-    ]
+    notes = ["First less second, on the same images."]
+    if tests := tests_in(table):
+        notes.append(
+            f"The 95% intervals are not corrected; p-values are, by Holm's method over "
+            f"{counted(tests, 'test')}."
+        )
     if any(map(looks_clear_but_is_not, chain(*pairs.values()))):
-        notes += ["† The interval excludes zero although p is not below 0.05.", which_to_believe(len(table))]
+        notes += ["† The interval excludes zero although p is not below 0.05.", which_to_believe(tests)]
     return Table(name, title, header, rows, 3, notes, sheet_name=title.removesuffix(" control"))
 
 
@@ -193,6 +203,8 @@ def _difference_cells(row: Difference) -> list[str]:
 
 def _clearly_better(rows: list[Difference]) -> str:
     """The rows are one pair's, for balanced accuracy and mean AUC."""
+    if not any(map(was_tested, rows)):
+        return "not tested"
     clear = [row for row in rows if is_clear(row)]
     winners = {"first" if row["difference"] > 0 else "second" for row in clear}
     if len(winners) != 1:
@@ -220,6 +232,7 @@ def _by_fold(view: StudyView) -> Table:
         *(f"Sensitivity: {name}, %" for name in classes),
     ]
     notes = ["Means are over the classes that each part holds, and undefined if it holds only one."]
+    notes += view.picked_note(view.findings.featured)
     return Table("folds", "Each held-out part", header, in_blocks(rows), 2, notes)
 
 
@@ -246,7 +259,12 @@ def _subgroups(view: StudyView, arm: str, number: int) -> Table:
         view.intervals_note,
         "Means are over the classes that a subgroup holds, and undefined if it holds only one. Subgroups are "
         "exploratory: their intervals are not corrected for their number.",
+        *view.picked_note([arm]),
     ]
+    # Release 0.1.0, and a config that names the column, may mean the manifest's own.
+    is_ours = view.record.analysis.subgroups is None and view.record.format_version > 1
+    if is_ours and any(row[0] == "gradable" for row in rows):
+        notes.append("“Gradable” is by the automatic quality check, not by a grader.")
     return Table(f"subgroups-{number}", f"Subgroups: {view.names[arm]}", header, in_blocks(rows), 2, notes)
 
 

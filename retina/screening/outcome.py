@@ -22,7 +22,7 @@ FLAG_MEANINGS = {
     POOR_PICTURE: "The picture is too poor to show that an eye is normal, but a lesion is plain in it.",
     OTHER_SIDE: "The optic disc is not where the recorded side would have it: misfiled, or mirrored?",
     NO_PATIENT: "The file is not in the sheet, or does not fit the pattern, so it counts for nobody.",
-    FILED_TWICE: "The very same photograph is filed under another patient, visit or eye.",
+    FILED_TWICE: "The very same photograph is filed under another patient, visit or eye. Correct the filing.",
 }
 
 SURE_PROBABILITY = 0.7

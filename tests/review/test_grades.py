@@ -223,3 +223,20 @@ def test_a_faulty_row_of_the_sheet_does_not_hide_its_files_answer(clinic):
 def test_a_grader_needs_a_name(out, name):
     with pytest.raises(RetinaError, match="--grader"):
         Grader(out, name)
+
+
+def test_a_grade_of_a_photograph_filed_twice_clears_nobody_but_refers(clinic):
+    for first, second in [("1/OD", "1/OS"), ("2/OS", "3/OS"), ("4/OS", "5/OS")]:
+        clinic.add(f"{second}.jpg", clinic.add(f"{first}.jpg").read_bytes())
+    clinic.add("2/OD.jpg"), clinic.screen(pattern=PATTERN)
+    grader = Grader(clinic.out)
+    for name, label in [("1/OD", "normal"), ("2/OD", "normal"), ("2/OS", "normal"), ("4/OS", "drusen")]:
+        grader.grade(f"{name}.jpg", label)
+    grader.catch_up()
+    assert table(clinic.out, "patient", "grade", "refer", name="patients.csv") == [
+        ("1", "incomplete", "retake"),
+        ("2", "incomplete", "retake"),
+        ("3", "", "retake"),
+        ("4", "", "yes"),
+        ("5", "", "yes"),
+    ]

@@ -143,6 +143,28 @@ def test_one_photograph_under_two_patients_is_flagged(clinic):
     assert set(clinic.screen(pattern=PATTERN).review) == set(table(clinic).review) == {"also filed elsewhere"}
 
 
+@pytest.mark.parametrize("other", ["2/v1", "1/v2"])
+@pytest.mark.parametrize(("dot", "refer"), [(False, "retake"), (True, "yes")])
+def test_one_photograph_under_two_patients_or_visits_gives_neither_a_result(clinic, other, dot, refer):
+    clinic.add(f"{other}/OS.jpg", clinic.add("1/v1/OS.jpg", dot=dot).read_bytes())
+    clinic.add("1/v1/OD.jpg"), clinic.add(f"{other}/OD.jpg")
+    clinic.screen(pattern=PATTERN)
+    rows = table(clinic)[["label", "refer", "left_label", "right_label", "lesions"]].to_numpy().tolist()
+    assert rows == [["incomplete", refer, "filed twice", "normal", ""]] * 2
+    prevalence = table(clinic, "prevalence.csv")
+    assert set(prevalence.labelled) == {"0"} and prevalence.one_eye.equals(prevalence.people)
+
+
+def test_a_copy_within_a_visit_is_harmless_but_a_lesion_that_may_be_theirs_is_not(clinic):
+    for patient in "12":
+        clinic.add(f"{patient}/v1/OD.jpg")
+        clinic.add(f"{patient}/v1/OS copy.jpg", clinic.add(f"{patient}/v1/OS.jpg").read_bytes())
+    clinic.add("2/v1/OS 2.jpg", clinic.add("3/v1/OS.jpg", dot=True).read_bytes())
+    clinic.screen(pattern=PATTERN)
+    assert table(clinic).label.tolist() == ["normal", "incomplete", "incomplete"]
+    assert table(clinic).refer.tolist() == ["no", "yes", "yes"]
+
+
 def test_one_photograph_filed_as_both_eyes_makes_nobody_normal(clinic):
     clinic.add("1/v1/OD.jpg", clinic.add("1/v1/OS.jpg").read_bytes())
     assert set(clinic.screen(pattern=PATTERN).label) == {"normal"}

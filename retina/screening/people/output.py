@@ -17,7 +17,7 @@ from retina.screening.grades.log import GradeLog
 from retina.screening.grades.verdicts import UNDECIDED, verdict
 from retina.screening.listing import Listing
 from retina.screening.people.table import own_cells, patient_columns, patient_row
-from retina.screening.people.visits import Severity, graded_findings, visits_of
+from retina.screening.people.visits import Severity, graded_findings, visits_of, without_misfiled
 from retina.screening.people.whose import Photograph
 from retina.screening.record import PeopleCounts, ScreeningRecord
 
@@ -30,6 +30,7 @@ def write_people(folder: Folder, listing: Listing, record: ScreeningRecord) -> P
         each._replace(grade=verdict(grades, severity.normal)) if (grades := log.of(each.content)) else each
         for each in listing.people
     ]
+    photographs = list(without_misfiled(photographs, severity.normal))
     own = list(dict.fromkeys(name for each in photographs for name in each.whose.own))
     header = ours + [f"{name} (sheet)" if name.casefold() in ours else name for name in own]
     rows, referrals = [], []

@@ -5,7 +5,15 @@ from typing import Any
 
 from retina.model.referral import YES
 from retina.screening.grades.verdicts import CANNOT_GRADE, DISAGREED
-from retina.screening.people.visits import INCOMPLETE, NO_FINDING, SIDES, Severity, Visit, graded_findings
+from retina.screening.people.visits import (
+    INCOMPLETE,
+    NO_FINDING,
+    SIDES,
+    Severity,
+    Visit,
+    can_clear,
+    graded_findings,
+)
 from retina.screening.people.whose import MEASURED, Photograph
 
 _FOLLOWED = ("exudate_mm2", "drusen_mm2", "oedema_grade")
@@ -80,7 +88,8 @@ def _own_grade(visit: Visit, normal: str | None) -> str:
 def _grades(visit: Visit, normal: str | None) -> dict[str, str]:
     eyes = [_joint_grade([each for each in visit.photographs if each.side == side], normal) for side in SIDES]
     person = _joint_grade(visit.photographs, normal)
-    if person == normal and set(eyes) != {normal}:
+    graded_normal = [each for each in visit.photographs if each.grade == normal]
+    if person == normal and not (set(eyes) == {normal} and can_clear(graded_normal, visit.photographs)):
         person = INCOMPLETE
     return {"grade": person} | {f"{side}_grade": grade for side, grade in zip(SIDES, eyes, strict=True)}
 

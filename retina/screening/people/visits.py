@@ -12,7 +12,7 @@ from retina.screening.grades.verdicts import UNDECIDED
 from retina.screening.people.whose import Photograph
 
 SIDES = ("left", "right")
-NOT_GRADABLE, MISSING, INCOMPLETE = "ungradable", "missing", "incomplete"
+NOT_GRADABLE, MISSING, MISFILED, INCOMPLETE = "ungradable", "missing", "filed twice", "incomplete"
 NO_FINDING, ABNORMAL, LESION = range(3)
 
 
@@ -35,7 +35,10 @@ class Visit:
     def eye_label(self, side: str) -> str:
         if side in self.eyes:
             return self.eyes[side].label
-        return NOT_GRADABLE if any(each.side == side for each in self.photographs) else MISSING
+        own = [each for each in self.photographs if each.side == side]
+        if any(each.is_misfiled for each in own):
+            return MISFILED
+        return NOT_GRADABLE if own else MISSING
 
 
 class Severity:
@@ -56,6 +59,37 @@ class Severity:
         if self.normal is None:
             return max(photograph.probabilities)
         return 1 - photograph.probabilities[self.classes.index(self.normal)]
+
+
+def without_misfiled(photographs: Sequence[Photograph], normal: str | None) -> Iterator[Photograph]:
+    """A photograph under two patients or visits gives a result to neither. A finding in it refers both."""
+    places = defaultdict(list)
+    for each in photographs:
+        if each.content:
+            places[each.content].append(each.whose)
+    misfiled = {
+        content
+        for content, copies in places.items()
+        if len({one.patient for one in copies}) > 1 or len({one.visit for one in copies} - {""}) > 1
+    }
+    for each in photographs:
+        if each.content in misfiled:
+            refer = YES if each.refer == YES or graded_findings([each], normal) else RETAKE
+            yield each._replace(
+                label="", probabilities=(), refer=refer, measurements={}, grade="", is_misfiled=True
+            )
+        else:
+            yield each
+
+
+def can_clear(judged: Sequence[Photograph], photographs: Sequence[Photograph]) -> bool:
+    """Whether finding nothing in these of a visit's `photographs` makes the person normal."""
+    # One photograph that is filed as both eyes shows only one of them.
+    return (
+        {each.side for each in judged} >= set(SIDES)
+        and len({each.content or each.name for each in judged}) > 1
+        and not any(each.is_misfiled and each.refer == YES for each in photographs)
+    )
 
 
 def visits_of(photographs: Iterable[Photograph], severity: Severity) -> Iterator[Visit]:
@@ -82,14 +116,13 @@ def _visit(patient: str, name: str, photographs: list[Photograph], severity: Sev
     eyes = {each.side: each for each in scored if each.side}  # the worst comes last, and stays
     worst = scored[-1] if scored else None
     flags = list(dict.fromkeys(flag for each in photographs for flag in each.flags))
-    # One photograph that is filed as both eyes shows only one of them.
-    has_both = len(eyes) == len(SIDES) and len({each.content or each.name for each in scored}) > 1
+    has_both = can_clear(scored, photographs)
 
     has_finding = worst is not None and severity.rank(worst.label) != NO_FINDING
     label = worst.label if worst and (has_finding or has_both) else INCOMPLETE
     refer = NO if has_both else RETAKE
     # A grader can add a referral, but a slip of their finger must not take one away.
-    if any(each.refer == YES for each in scored) or graded_findings(photographs, severity.normal):
+    if any(each.refer == YES for each in photographs) or graded_findings(photographs, severity.normal):
         refer = YES
     return Visit(patient, name, photographs, eyes, worst, label, refer, flags)
 

@@ -47,6 +47,8 @@ class Photograph(NamedTuple):
     content: str = ""
     grade: str = ""
     """What the graders in `retina review` came to."""
+    is_misfiled: bool = False
+    """It may be another patient's, or from another visit."""
 
 
 @dataclass(frozen=True)

@@ -278,3 +278,18 @@ def test_graders_columns_become_the_persons_own_grade_and_the_prevalence(clinic)
     assert table(clinic).own_grade.tolist() == ["drusen", "normal", "normal", "normal"]
     drusen = pd.read_csv(clinic.out / "prevalence.csv", index_col="lesion").loc["drusen"]
     assert (drusen.labelled, drusen.prevalence) == (0, pytest.approx(0.25))
+
+
+@pytest.mark.parametrize(
+    ("cells", "groups"),
+    [
+        (["F", "Female", "f", "m", "M", ""], {"female": "3", "m": "2"}),
+        (["Leeds", "LEEDS", *"abcdefghijklm"], {"Leeds": "2"} | dict.fromkeys("abcdefghijklm", "1")),
+    ],
+)
+def test_prevalence_has_one_group_however_its_name_is_typed(clinic, cells, groups):
+    rows = [f"{n},{clinic.add(f'{n}.jpg').name},{cell}" for n, cell in enumerate(cells)]
+    (sheet := clinic.root / "sheet.csv").write_text("\n".join(["Patient,Photo,Kind", *rows]))
+    clinic.screen(sheet=sheet, by="kind")
+    found = table(clinic, "prevalence.csv").query("value != '' and lesion == 'drusen'")
+    assert dict(zip(found.value, found.people, strict=True)) == groups

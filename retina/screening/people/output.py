@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from retina._io import spreadsheet
+from retina.data.columns import value_key
 from retina.evaluation.prevalence import estimate_prevalence
 from retina.evaluation.subgroups import MOST_LEVELS, subgroups_of
 from retina.model.held_out import HeldOut
@@ -91,9 +92,15 @@ def _image_rows(photographs: Iterable[Photograph], n_classes: int) -> Iterator[t
 
 
 def _groups(column: pd.Series) -> pd.Series:
-    """Measurements such as age are cut at their quartiles. Names, such as clinics', all stay."""
+    """Measurements such as age are cut at their quartiles. Names all stay, each in one spelling."""
     numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
-    return subgroups_of(column).astype(str) if numbers.nunique() > MOST_LEVELS else column
+    if numbers.nunique() > MOST_LEVELS:
+        return subgroups_of(column).astype(str)
+    names = column.groupby(column.map({cell: value_key(cell) for cell in column.unique()})).transform("first")
+    if names.nunique() > MOST_LEVELS:  # such as clinics, the rarer of which would be pooled
+        return names
+    distinct = pd.Series(names.unique())
+    return names.map(dict(zip(distinct, subgroups_of(distinct), strict=True))).where(names != "", "")
 
 
 def _is_ascii(rows: Iterable[Iterable[Any]]) -> bool:

@@ -240,3 +240,16 @@ def test_a_grade_of_a_photograph_filed_twice_clears_nobody_but_refers(clinic):
         ("4", "", "yes"),
         ("5", "", "yes"),
     ]
+
+
+@pytest.mark.parametrize("name", ["ADJ", "Dr Arbitman", "final year student"])
+def test_a_name_that_only_looks_like_an_adjudicators_overrules_nobody(clinic, name):
+    clinic.add("1/OD.jpg"), clinic.screen(pattern=PATTERN)
+    Grader(clinic.out).grade("1/OD.jpg", "drusen")
+    grader = Grader(clinic.out, name)
+    [state] = grader.grade("1/OD.jpg", "normal").json["changes"].values()
+    grader.catch_up()
+    assert state["disputed"] and table(clinic.out, "grade", "refer", name="patients.csv") == [
+        ("drusen", "yes")
+    ]
+    assert read_manifest(clinic.out / "grades.csv").label.tolist() == ["drusen"]

@@ -10,7 +10,7 @@ from retina.data.columns import quoted, value_key
 from retina.data.graders import vote
 from retina.data.graders.agreement import Agreement, agreement
 from retina.data.graders.cells import NO, NOTHING, Grade, answers, grade_of_answers, grades_of_labels
-from retina.data.graders.headings import LESIONS, NORMAL, is_adjudicator, words_of
+from retina.data.graders.headings import LESIONS, NORMAL, words_of
 from retina.data.graders.layout import Layout
 from retina.data.listing import counted
 from retina.data.sheet import Sheet
@@ -111,14 +111,15 @@ def read_grades(
         if grade:
             said[photographs[row] or row].append((grader, grade))
     rule = _known_rule(sheet, rule, graders)
+    adjudicators = set(filter(layout.overrules, graders))
 
     @cache  # a sheet has few distinct sets of opinions
     def verdict(grades: tuple[Grade, ...], overruling: Grade | None) -> vote.Verdict:
         return vote.decide(grades, rule, overruling)
 
     def graded(pairs: list[tuple[str, Grade]]) -> Graded:
-        opinions = {grader: grade for grader, grade in pairs if not is_adjudicator(grader)}
-        finals = [grade for grader, grade in pairs if is_adjudicator(grader)]
+        opinions = {grader: grade for grader, grade in pairs if grader not in adjudicators}
+        finals = [grade for grader, grade in pairs if grader in adjudicators]
         overruling = finals[-1] if finals else opinions.get(rule)
         counting = finals[-1:] if finals and finals[-1].is_whole else [grade for _, grade in pairs]
         unclear = next((grade.unclear for grade in counting if grade.unclear), "")
@@ -142,7 +143,7 @@ def _opinions(
         rows = list(zip(*(cells[name] for name in names), strict=True))
         meanings = answers((cell for row in set(rows) for cell in row), labels)
         only_ticks = NO not in meanings.values()
-        if is_adjudicator(grader):  # who leaves blank what is not in dispute, whatever others' blanks mean
+        if layout.overrules(grader):  # who leaves blank what is not in dispute, whatever others' blanks mean
             meanings, only_ticks = meanings | {"": NOTHING}, False
         distinct = {
             row: grade_of_answers(

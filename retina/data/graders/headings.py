@@ -22,7 +22,7 @@ _GRADER = re.compile(
     rf"({_A_GRADER}|doctor|dr) \w+|(first|second|third|\d (st|nd|rd)) ({_A_GRADER})|(g|gr|r) \d+"
 )
 _GRADER_COLUMN = re.compile(rf"({_A_GRADER})( (id|name|initials|no|code))?|(graded|read) by")
-_ADJUDICATOR = re.compile(r"\b(adj|adjudicat\w+|arbit\w+|consensus|final|agreed)\b")
+_ADJUDICATOR = re.compile(r"\b(adjudicat\w+|arbit(er|re|ro|ra\w+)|consensus|final(?! year)|agreed)\b")
 # Columns for each eye, visit or measure look like columns for each grader.
 _NO_GRADER = re.compile(
     r"\b(left|right|od|os|ou|le|re|l|r(?! \d)|eyes?|fellow|visit|v|baseline|follow|fu|month|year|week"
@@ -52,7 +52,7 @@ def beside_label(heading: str) -> str | None:
 
 
 def names_a_grader(words: str) -> bool:
-    return bool(_GRADER.fullmatch(words) or is_adjudicator(words)) and could_be_a_grader(words)
+    return bool(_GRADER.fullmatch(words) or may_be_adjudicated(words)) and could_be_a_grader(words)
 
 
 def could_be_a_grader(words: str) -> bool:
@@ -61,6 +61,11 @@ def could_be_a_grader(words: str) -> bool:
 
 def is_adjudicator(grader: str) -> bool:
     return bool(_ADJUDICATOR.search(grader))
+
+
+def may_be_adjudicated(heading: str) -> bool:
+    """`Adj` is short for that in a heading, but ADJ is also somebody's initials."""
+    return is_adjudicator(heading) or "adj" in heading.split()
 
 
 def lists_graders(heading: str) -> bool:

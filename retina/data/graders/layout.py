@@ -15,6 +15,7 @@ from retina.data.sheet import Sheet
 
 FINAL = "final"  # the grader that a sheet's own label column stands for
 _NOT_CLASSES = (NORMAL, OTHER, GRADABLE, UNGRADABLE)
+_INITIALS = re.compile(r"([^\W\d_] ?){2,3}")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,13 @@ class Layout:
     def columns(self) -> list[str]:
         yes_no = [name for columns in self.yes_no.values() for _, name in columns]
         return [*yes_no, *self.labelled.values(), *filter(None, [self.grader_column])]
+
+    def overrules(self, grader: str) -> bool:
+        """ADJ is a person in a column of graders' names, and in a heading beside others' initials."""
+        if self.grader_column or not headings.may_be_adjudicated(grader):
+            return headings.is_adjudicator(grader)
+        others = {*self.yes_no, *self.labelled} - {grader}
+        return grader != "adj" or not any(map(_INITIALS.fullmatch, others))
 
 
 def known_classes(labels: Mapping[str, str]) -> set[str]:
@@ -71,7 +79,7 @@ def find_layout(
         # A column of other diagnoses beside the graders' is not their final word, but one of labels is.
         if has_label and not (label_is_known or known_only or sheet.headings["label"].lower() == "diagnosis"):
             return None
-        final = [name for name in titles if headings.is_adjudicator(headings.words_of(name))]
+        final = [name for name in titles if headings.may_be_adjudicated(headings.words_of(name))]
         final = (
             ["label"] if label_is_known else [name for name in final if _holds_classes(sheet, name, labels)]
         )
@@ -157,7 +165,7 @@ def _label_columns(sheet: Sheet, titles: Mapping[str, str], labels: Mapping[str,
             (others if rest is None else headed)[grader] = name
     if len(headed) < 2:
         return others | headed
-    return {grader: name for grader, name in others.items() if headings.is_adjudicator(grader)} | headed
+    return {grader: name for grader, name in others.items() if headings.may_be_adjudicated(grader)} | headed
 
 
 def _is_surely_a_grader(words: str) -> bool:

@@ -253,3 +253,8 @@ def test_a_name_that_only_looks_like_an_adjudicators_overrules_nobody(clinic, na
         ("drusen", "yes")
     ]
     assert read_manifest(clinic.out / "grades.csv").label.tolist() == ["drusen"]
+
+
+def test_graders_whose_names_differ_only_in_vowel_marks_are_two(out):
+    Grader(out, "रीना").grade("a.jpg", "drusen"), Grader(out, "रानी").grade("a.jpg", "normal")
+    assert table(out, "label", "grader") == [("drusen", "रीना"), ("normal", "रानी")]

@@ -1,6 +1,7 @@
 """What a heading such as `Drusen G1` or `Diagnosis (AB)` says: which finding, and whose opinion."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 NORMAL, OTHER, GRADABLE, UNGRADABLE = "normal", "other", "gradable", "cannot grade"
@@ -34,8 +35,11 @@ _NO_GRADER = re.compile(
 
 def words_of(heading: str) -> str:
     """`DrusenG1` and `drusen_g1` as `drusen g 1`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
-    return " ".join(re.findall(r"\d+|[^\W\d_]+", spaced.lower()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", heading))
+    # Hindi and Thai write vowels as marks, which are no letters to a regular expression.
+    marks = "" if spaced.isascii() else "".join(c for c in spaced if unicodedata.category(c).startswith("M"))
+    letter = rf"(?:[^\W\d_]|[{marks}])" if marks else r"[^\W\d_]"
+    return " ".join(re.findall(rf"\d+|{letter}+", spaced.lower()))
 
 
 def finding_and_rest(heading: str, own_classes: Iterable[str] = ()) -> tuple[str, str] | None:

@@ -25,8 +25,8 @@ def serve(clinic):
     server = make_server("127.0.0.1", 0, None, threaded=True)
     threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
 
-    def link(**options):
-        server.app = make_app(Desk(clinic.out, "AB", **{"blind": False} | options), "token", server.port)
+    def link(desk=None, blind=False):
+        server.app = make_app(desk or Desk(clinic.out, "AB", blind=blind), "token", server.port)
         return f"http://127.0.0.1:{server.port}/?token=token"
 
     yield link
@@ -199,3 +199,26 @@ def test_a_list_of_25_000_is_shown_a_page_at_a_time_and_prints_whole(clinic, ser
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert len(names(page)) == sum("249" in str(number) for number in range(25_000))
     assert page.evaluate("document.documentElement.scrollWidth") <= 700
+
+
+def test_undoing_a_slip_keeps_the_note_for_the_grade_that_was_meant(clinic, patients, serve, page):
+    page.goto(serve())
+    page.click("#start")
+    wait_for(page, "1/OD.jpg")
+    page.keyboard.type("nfaint\n1")
+    wait_for(page, "1/OS.jpg")
+    page.keyboard.press("u")
+    wait_for(page, "1/OD.jpg")
+    page.keyboard.press("2")
+    wait_for(page, "1/OS.jpg")
+    assert table(clinic.out, "label", "note") == [("exudates", "faint")]
+
+
+def test_a_new_screening_is_announced_and_leaves_the_grader_in_their_queue(clinic, patients, serve, page):
+    grader = Grader(clinic.out)
+    page.goto(serve(desk=grader.desk))
+    page.select_option("#queue", "referred")
+    page.click("#start")
+    clinic.add("3/OD.jpg", dot=True), clinic.screen(pattern="{patient}/{eye}*"), grader.catch_up()
+    expect(page.get_by_text("have been screened again")).to_be_visible()
+    assert names(page) == ["1/OD.jpg", "3/OD.jpg"]

@@ -1,6 +1,7 @@
 // The grades as the server last told them, and the queues and columns that they add to the worklist.
 
 const SAMPLE_STEP = 50; // patients, or photographs that have none
+const INTERRUPTED = "retina queue before a new screening";
 const { blind, gridRadii, news: firstNews } = embedded("#review");
 const token = new URLSearchParams(location.search).get("token");
 const queueChoice = find("#queue");
@@ -71,7 +72,10 @@ function showProblems(problems) {
 
 /** The list keeps its rows until a filter changes, so that nothing moves under a grader. */
 function takeNews(news) {
-  if (news.edition !== firstNews.edition) return location.reload();
+  if (news.edition !== firstNews.edition) {
+    if (news.screened !== firstNews.screened) sessionStorage.setItem(INTERRUPTED, queueChoice.value);
+    return location.reload();
+  }
   seen = news.seen;
   showProblems(news.problems);
   find("#sample").textContent = news.sample;

@@ -84,6 +84,7 @@ function undo(event) {
     const last = done.pop();
     if (!last) return tell("There is nothing to undo in this tab. Clear takes back any grade of yours.");
     if (!(await save(last.row, last.place, last.before, last.after))) return;
+    if (!last.before.label && last.after.note) last.row.draft = last.after.note; // for the grade that was meant
     view(last.row, last.place);
   });
 }
@@ -137,4 +138,11 @@ async function keepUp() {
   setTimeout(keepUp, NEWS_EVERY_MS);
 }
 takeNews(firstNews);
+// The viewer stays shut, or the rest of a note that was being typed would grade.
+if (INTERRUPTED in sessionStorage) {
+  queueChoice.value = sessionStorage.getItem(INTERRUPTED);
+  sessionStorage.removeItem(INTERRUPTED);
+  queueChoice.dispatchEvent(new Event("input"));
+  find("#screened-again").hidden = false;
+}
 setTimeout(keepUp, NEWS_EVERY_MS);

@@ -180,3 +180,9 @@ def test_the_page_names_its_day_and_unless_names_are_hidden_its_folder(clinic, p
     page.goto((clinic.out / "report.html").as_uri())
     assert re.search(r"n \d{4}-\d\d-\d\d: 1 of 1", page.inner_text(".lede"))
     assert ("photos" in page.inner_text(".lede")) != pseudonymise
+
+
+def test_the_folders_of_a_sheet_typed_on_windows_can_be_chosen(clinic, page):
+    page.goto(page_of(clinic, [{"path": "a\\1.jpg"}, {"path": "b\\1.jpg", "patient": "patient-0f"}]))
+    page.select_option("#folder", "b\\")
+    assert names(page) == ["b\\1.jpg"] and page.inner_text("#worklist .name .note").startswith("patient-0f")

@@ -56,7 +56,7 @@ function area(text) {
 
 function notes(row) {
   const all = [
-    row.patient && `patient ${row.patient}`,
+    row.patient && (/^patient/i.test(row.patient) ? row.patient : `patient ${row.patient}`),
     row.visit,
     row.laterality && `${row.laterality} eye`,
     row.copyOf && `same content as ${row.copyOf}`,

@@ -91,7 +91,8 @@ function offer(choice, values) {
   choice.append(options);
 }
 
-const foldersOf = (path) => [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index + 1));
+// A sheet's paths stay as they were typed, which on Windows is with backslashes.
+const foldersOf = (path) => [...path.matchAll(/[/\\]/g)].map((slash) => path.slice(0, slash.index + 1));
 const folders = [...new Set(worklist.rows.flatMap((row) => foldersOf(row.path)))];
 offer(folderChoice, folders.filter((folder) => folders.length <= MOST_FOLDERS || foldersOf(folder).length === 1));
 offer(flagChoice, new Set(worklist.rows.flatMap(flagNames)));

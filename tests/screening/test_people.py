@@ -143,6 +143,28 @@ def test_one_photograph_under_two_patients_is_flagged(clinic):
     assert set(clinic.screen(pattern=PATTERN).review) == set(table(clinic).review) == {"also filed elsewhere"}
 
 
+@pytest.mark.parametrize("other", ["2/v1", "1/v2"])
+@pytest.mark.parametrize(("dot", "refer"), [(False, "retake"), (True, "yes")])
+def test_one_photograph_under_two_patients_or_visits_gives_neither_a_result(clinic, other, dot, refer):
+    clinic.add(f"{other}/OS.jpg", clinic.add("1/v1/OS.jpg", dot=dot).read_bytes())
+    clinic.add("1/v1/OD.jpg"), clinic.add(f"{other}/OD.jpg")
+    clinic.screen(pattern=PATTERN)
+    rows = table(clinic)[["label", "refer", "left_label", "right_label", "lesions"]].to_numpy().tolist()
+    assert rows == [["incomplete", refer, "filed twice", "normal", ""]] * 2
+    prevalence = table(clinic, "prevalence.csv")
+    assert set(prevalence.labelled) == {"0"} and prevalence.one_eye.equals(prevalence.people)
+
+
+def test_a_copy_within_a_visit_is_harmless_but_a_lesion_that_may_be_theirs_is_not(clinic):
+    for patient in "12":
+        clinic.add(f"{patient}/v1/OD.jpg")
+        clinic.add(f"{patient}/v1/OS copy.jpg", clinic.add(f"{patient}/v1/OS.jpg").read_bytes())
+    clinic.add("2/v1/OS 2.jpg", clinic.add("3/v1/OS.jpg", dot=True).read_bytes())
+    clinic.screen(pattern=PATTERN)
+    assert table(clinic).label.tolist() == ["normal", "incomplete", "incomplete"]
+    assert table(clinic).refer.tolist() == ["no", "yes", "yes"]
+
+
 def test_one_photograph_filed_as_both_eyes_makes_nobody_normal(clinic):
     clinic.add("1/v1/OD.jpg", clinic.add("1/v1/OS.jpg").read_bytes())
     assert set(clinic.screen(pattern=PATTERN).label) == {"normal"}
@@ -256,3 +278,18 @@ def test_graders_columns_become_the_persons_own_grade_and_the_prevalence(clinic)
     assert table(clinic).own_grade.tolist() == ["drusen", "normal", "normal", "normal"]
     drusen = pd.read_csv(clinic.out / "prevalence.csv", index_col="lesion").loc["drusen"]
     assert (drusen.labelled, drusen.prevalence) == (0, pytest.approx(0.25))
+
+
+@pytest.mark.parametrize(
+    ("cells", "groups"),
+    [
+        (["F", "Female", "f", "m", "M", ""], {"female": "3", "m": "2"}),
+        (["Leeds", "LEEDS", *"abcdefghijklm"], {"Leeds": "2"} | dict.fromkeys("abcdefghijklm", "1")),
+    ],
+)
+def test_prevalence_has_one_group_however_its_name_is_typed(clinic, cells, groups):
+    rows = [f"{n},{clinic.add(f'{n}.jpg').name},{cell}" for n, cell in enumerate(cells)]
+    (sheet := clinic.root / "sheet.csv").write_text("\n".join(["Patient,Photo,Kind", *rows]))
+    clinic.screen(sheet=sheet, by="kind")
+    found = table(clinic, "prevalence.csv").query("value != '' and lesion == 'drusen'")
+    assert dict(zip(found.value, found.people, strict=True)) == groups

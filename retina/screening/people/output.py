@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from retina._io import spreadsheet
+from retina.data.columns import value_key
 from retina.evaluation.prevalence import estimate_prevalence
 from retina.evaluation.subgroups import MOST_LEVELS, subgroups_of
 from retina.model.held_out import HeldOut
@@ -17,7 +18,7 @@ from retina.screening.grades.log import GradeLog
 from retina.screening.grades.verdicts import UNDECIDED, verdict
 from retina.screening.listing import Listing
 from retina.screening.people.table import own_cells, patient_columns, patient_row
-from retina.screening.people.visits import Severity, graded_findings, visits_of
+from retina.screening.people.visits import Severity, graded_findings, visits_of, without_misfiled
 from retina.screening.people.whose import Photograph
 from retina.screening.record import PeopleCounts, ScreeningRecord
 
@@ -30,6 +31,7 @@ def write_people(folder: Folder, listing: Listing, record: ScreeningRecord) -> P
         each._replace(grade=verdict(grades, severity.normal)) if (grades := log.of(each.content)) else each
         for each in listing.people
     ]
+    photographs = list(without_misfiled(photographs, severity.normal))
     own = list(dict.fromkeys(name for each in photographs for name in each.whose.own))
     header = ours + [f"{name} (sheet)" if name.casefold() in ours else name for name in own]
     rows, referrals = [], []
@@ -90,9 +92,15 @@ def _image_rows(photographs: Iterable[Photograph], n_classes: int) -> Iterator[t
 
 
 def _groups(column: pd.Series) -> pd.Series:
-    """Measurements such as age are cut at their quartiles. Names, such as clinics', all stay."""
+    """Measurements such as age are cut at their quartiles. Names all stay, each in one spelling."""
     numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
-    return subgroups_of(column).astype(str) if numbers.nunique() > MOST_LEVELS else column
+    if numbers.nunique() > MOST_LEVELS:
+        return subgroups_of(column).astype(str)
+    names = column.groupby(column.map({cell: value_key(cell) for cell in column.unique()})).transform("first")
+    if names.nunique() > MOST_LEVELS:  # such as clinics, the rarer of which would be pooled
+        return names
+    distinct = pd.Series(names.unique())
+    return names.map(dict(zip(distinct, subgroups_of(distinct), strict=True))).where(names != "", "")
 
 
 def _is_ascii(rows: Iterable[Iterable[Any]]) -> bool:

@@ -1,13 +1,10 @@
 """How well lesions are outlined and measured: python -m benchmarks.accuracy.outlines DATA [PART...]
 
-No image here was used to train the outlining network, except for timing and in the comparison of full-size
-files with their twins. Labels come from the built-in model, as in a screening.
+No image here was used to train the outlining network, except in the comparison of full-size files with
+their twins. Labels come from the built-in model, as in a screening.
 """
 
 import argparse
-import tempfile
-import time
-import timeit
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -15,26 +12,23 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-import simplejpeg
 from scipy.special import logit
 from sklearn.metrics import average_precision_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy.outlines_simulated import PROFILES, through_flat_camera, with_drusen, with_sheen
 from experiments.networks.landmarks_lists import listed_images
-from retina._io.spreadsheet import write_rows
 from retina.data.synthetic import changes
 from retina.evaluation.outlines import intraclass_correlation, outline_agreement
 from retina.imaging.load import load_field, load_rgb
-from retina.lesions.columns import EXUDATE, HAEMORRHAGE, MEASUREMENTS, MICROANEURYSM, Lesion
+from retina.lesions.columns import EXUDATE, HAEMORRHAGE, MEASUREMENTS, MICROANEURYSM
 from retina.lesions.masks import compare, draw_mask
 from retina.lesions.measure import measure_eye
 from retina.lesions.network import score_pixels
 from retina.lesions.view import draw_view
 from retina.model.file import ModelFile
-from retina.screening.folder import open_folder
 from retina.screening.measuring import Measurer
-from retina.screening.worker import Request, Screener, screen_one
+from retina.screening.worker import screen_one
 
 MASK_COLUMNS = {EXUDATE: "mask", HAEMORRHAGE: "haemorrhages_mask", MICROANEURYSM: "microaneurysms_mask"}
 CLASSES = ("normal", "exudates", "drusen")
@@ -223,35 +217,7 @@ def size_classes(data):
     print(pd.crosstab(table["painted"], table["ours"]))
 
 
-def speed(data):
-    """Processor time on one core, the best of five for each file. Start-up and the page are left out."""
-    screeners = [Screener(ModelFile.read(), True, measurer) for measurer in (None, Measurer())]
-
-    def screen(screener, file):
-        answer = screener(Request(0, str(file)))
-        folder.save(answer.digest, 0, answer.outcome, answer.thumbnail)
-        if answer.measurement:
-            folder.save_measurement(answer.digest, answer.measurement)
-            write_rows(folder.path / "lesions.csv", Lesion._fields, folder.journal.lesions(answer.digest))
-        return answer.outcome.label
-
-    def milliseconds(work):
-        return 1000 * min(timeit.repeat(work, timer=time.process_time, number=1, repeat=5))
-
-    rows = []
-    with tempfile.TemporaryDirectory() as scratch, open_folder(Path(scratch)) as folder:
-        for file in sorted((data / "full_size").glob("*.jpg")):
-            content = file.read_bytes()
-            height, width, *_ = simplejpeg.decode_jpeg_header(content)
-            decode = partial(simplejpeg.decode_jpeg, content, min_width=width // 4, min_height=height // 4)
-            works = [decode, *(partial(screen, screener, file) for screener in screeners)]
-            rows.append((screen(screeners[1], file) != "normal", *map(milliseconds, works)))
-    means = pd.DataFrame(rows, columns=["lesions", "decode", "screen", "measure"]).groupby("lesions").mean()
-    print(f"12-megapixel JPEG files, ms\n{means.round(1)}")
-    print(f"In decodes, if half have lesions: {(means.mean() / means['decode'].mean()).round(2).to_dict()}")
-
-
-PARTS = [idrid, heimed, flat_camera, normal_eyes, oedema, copies, size_classes, speed]
+PARTS = [idrid, heimed, flat_camera, normal_eyes, oedema, copies, size_classes]
 
 
 def main():

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import count, cycle, islice
+from itertools import compress, count, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,12 @@ import cv2
 import retina
 from benchmarks.image_files import FORMATS, eye
 from benchmarks.speed.formats import LARGE, check_decoded, floors
+from benchmarks.speed.model import check_probabilities, untrained_resnet
 from benchmarks.timing.harness import Case, Side, command
 from retina._io.spreadsheet import read_rows
 from retina._parallel.workers import available_cores
+from retina.imaging.load import load_field, load_rgb
+from retina.model.assessment import Assessment
 
 MODEL = os.environ.get("RETINA_MODEL")
 FLOOR_FILES = 20
@@ -46,15 +49,16 @@ def fresh_output(photos: Path) -> Path:
     return photos.with_name(f"results-{next(_runs)}")
 
 
-def by_command(photos: Path, jobs: int) -> Path:
+def by_command(photos: Path, jobs: int, measure: bool = False) -> Path:
     out = fresh_output(photos)
-    command("screen", photos, "--out", out, "--jobs", jobs, *(["--model", MODEL] if MODEL else []))
+    options = [*(["--model", MODEL] if MODEL else []), *(["--measure"] if measure else [])]
+    command("screen", photos, "--out", out, "--jobs", jobs, *options)
     return out
 
 
-def by_python(photos: Path, jobs: int) -> Path:
+def by_python(photos: Path, jobs: int, measure: bool = False) -> Path:
     out = fresh_output(photos)
-    retina.screen(photos, out=out, jobs=jobs, model=MODEL, quiet=True)
+    retina.screen(photos, out=out, jobs=jobs, model=MODEL, measure=measure, quiet=True)
     return out
 
 
@@ -96,6 +100,32 @@ def folder_case(name: str, kind: str, contents: Sequence[bytes], files: int, scr
     return Case(f"{files:,} x {name}", sides, partial(check_results, files), items=files, unit="image")
 
 
+def measuring_case(contents: Sequence[bytes], files: int, scratch: Path) -> Case:
+    """Eyes called normal are not searched, so exactly half of these have a lesion."""
+    model = retina.load_model(MODEL)
+    is_normal = model.predict([load_rgb(content, 4) for content in contents])["label"] == "normal"
+    normal, others = (list(compress(contents, chosen)) for chosen in (is_normal, ~is_normal))
+    mixed = [content for pair in islice(zip(cycle(normal), cycle(others)), files // 2) for content in pair]
+    photos = make_folder(scratch / "measured", mixed, files)
+    floor_name, decode = floors(large=True)["jpeg"]
+
+    def label_by_resnet() -> list[Assessment]:
+        return [untrained_resnet(model.classes)(load_field(content)) for content in mixed[:FLOOR_FILES]]
+
+    sides = [
+        side("command, one core", partial(by_command, measure=True), photos, 1),
+        side("Python, one core", partial(by_python, measure=True), photos, 1),
+        Side(
+            f"decoding only: {floor_name}",
+            partial(decode_all, decode, mixed),
+            check_decoded,
+            items=FLOOR_FILES,
+        ),
+        Side("a label from ResNet-18", label_by_resnet, check_probabilities, "timm", items=FLOOR_FILES),
+    ]
+    return Case(f"{files:,} x camera jpeg, measured", sides, partial(check_results, files), files, "image")
+
+
 def import_libraries() -> int:
     return subprocess.call([sys.executable, "-c", "import cv2, numba"])
 
@@ -126,6 +156,7 @@ def _cases(quick: bool, scratch: Path) -> Iterator[Case]:
     if data := os.environ.get("RETINA_DATA"):
         real = [file.read_bytes() for file in sorted(Path(data, "full_size").glob("*.jpg"))]
         yield folder_case("12 MP camera jpeg", "jpeg", real, 1000 // share, scratch)
+        yield measuring_case(real, 1000 // share, scratch)
     for kind, files in {"jpeg": 1000, "dicom jpeg": 1000, "dicom": 400, "png": 100}.items():
         yield folder_case(f"12 MP {kind}", kind, encoded(kind), files // share, scratch)
 

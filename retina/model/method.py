@@ -109,6 +109,8 @@ class Method(ABC, Generic[SettingsT]):
     """Of one fit, in units of a linear classifier's."""
     libraries: ClassVar[tuple[str, ...]] = ()
     """Optional libraries that it needs. Their versions are recorded with the results."""
+    other_recipe_in: ClassVar[tuple[str, ...]] = ()
+    """The releases of retina that trained it otherwise than `describe` says."""
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
@@ -133,8 +135,7 @@ class Method(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def describe(self) -> str:
-        """Whole sentences for the methods paragraph. Old results are told with them too, so they must be
-        true of any release that ran with these settings."""
+        """Whole sentences for the methods paragraph."""
 
     def atom_legend(self) -> AtomLegend | None:
         """For a method whose predictor has `atom_pictures`."""

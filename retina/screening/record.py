@@ -13,7 +13,7 @@ from retina.screening.folder import RECORD
 from retina.screening.journal import FORMAT
 
 PeopleCounts = dict[str, int]
-"""`patients`, `visits`, and patients by their `refer` at their latest visit."""
+"""`patients`, `visits`, `misfiled` photographs, and patients by their `refer` at their latest visit."""
 
 
 @dataclass

@@ -27,7 +27,7 @@ from retina.screening.folder import (
     WORKBOOK,
 )
 from retina.screening.inputs import printable
-from retina.screening.outcome import FLAG_MEANINGS, REAL_PROBABILITY, SCORED
+from retina.screening.outcome import FILED_TWICE, FLAG_MEANINGS, REAL_PROBABILITY, SCORED
 from retina.screening.record import PeopleCounts, ScreeningRecord, labels_of, read_summary
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -91,6 +91,7 @@ def page_context(summary: ScreeningRecord) -> dict[str, Any]:
         "meaning_of_normal": meaning_of_normal(summary.classes),
         "drusen_caveat": DRUSEN_CAVEAT,
         "scale_note": scale_note(summary),
+        "misfiling": _misfiling(summary),
         "referral_words": _REFERRAL_WORDS,
         "settings": {
             "classes": summary.classes,
@@ -151,7 +152,16 @@ def _referral_lines(summary: ScreeningRecord, out: Path) -> list[str]:
     line = f"Photographs: {referred}."
     if summary.people:
         line = printable(f"Patients, at their latest visit: {referred}. {out / REFERRALS} lists them.")
-    return [line, summary.referral.caution] if summary.referral.caution else [line]
+    return [text for text in (line, _misfiling(summary), summary.referral.caution) if text]
+
+
+def _misfiling(summary: ScreeningRecord) -> str:
+    if not (count := summary.people.get("misfiled")):
+        return ""
+    return (
+        f"{count:,} files hold a photograph that is also filed under another patient or visit, so they give "
+        f"nobody a result. They are flagged '{FILED_TWICE}': remove the wrong copies, and run again."
+    )
 
 
 def _scored_rows(out: Path, classes: list[str]) -> Iterator[list[Any]]:

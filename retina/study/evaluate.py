@@ -110,7 +110,6 @@ def evaluate_model(
         predictions["predicted"] = [found[sha256].label for sha256 in rows["sha256"]]
         predictions[SCREENING_LABEL] = rows["sha256"].map(labels_given).to_numpy()
         screened = _as_screened(listed, cohort, predictions, None if keep_training else model)
-        method = method_for(model.settings)
         of_model: dict[str, object] = {"field_size": model.framing.size, "scaling": model.framing.scaling}
         if _is_adapted(model):
             of_model["adapted"] = True
@@ -119,7 +118,11 @@ def evaluate_model(
             classes=list(model.classes),
             protocol=Protocol(kind="external"),
             arms=[
-                Arm(name=name, description=method.describe(), settings=model.settings.model_dump(mode="json"))
+                Arm(
+                    name=name,
+                    description=_description(model),
+                    settings=model.settings.model_dump(mode="json"),
+                )
             ],
             config=settings | of_model,
             excluded=cohort.excluded,
@@ -204,6 +207,13 @@ def _cautions(cohort: Cohort, model: Model) -> list[str]:
             "resized or re-saved copies of them, the figures are inflated. Train it again to rule that out."
         ]
     return []
+
+
+def _description(model: Model) -> str:
+    method, release = method_for(model.settings), model.training.version
+    if release not in method.other_recipe_in:
+        return method.describe()
+    return f"It was trained with the recipe of retina {release}, which that release's manual describes."
 
 
 def _is_adapted(model: Model) -> bool:

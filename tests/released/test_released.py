@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import retina
+from retina.data.synthetic.samples import make_samples
 from retina.study.config.schema import load_config
 from retina.study.report.page import write_report
 
@@ -31,6 +32,14 @@ def test_a_stored_model_gives_the_same_scores(name):
     # Processors round float32 differently, and bfloat16 far more so.
     tolerance = 0.05 if name == "dinov2" else 2e-3
     assert found[SCORES].to_numpy() == pytest.approx(expected[SCORES].to_numpy(), abs=tolerance)
+
+
+def test_a_stored_model_is_not_described_by_a_later_recipe(tmp_path):
+    manifest = make_samples(tmp_path / "samples", 1, seed=5)
+    model = RELEASE / "models/supervised.retina"
+    retina.evaluate(manifest, model=model, out=tmp_path / "external", jobs=1, quiet=True)
+    methods = (tmp_path / "external/methods.md").read_text("utf-8")
+    assert "recipe of retina 0.1.0" in methods and "dust" not in methods
 
 
 def test_a_stored_config_loads():

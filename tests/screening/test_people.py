@@ -153,6 +153,7 @@ def test_one_photograph_under_two_patients_or_visits_gives_neither_a_result(clin
     assert rows == [["incomplete", refer, "filed twice", "normal", ""]] * 2
     prevalence = table(clinic, "prevalence.csv")
     assert set(prevalence.labelled) == {"0"} and prevalence.one_eye.equals(prevalence.people)
+    assert "2 files hold a photograph that is also filed" in (clinic.out / "report.html").read_text("utf-8")
 
 
 def test_a_copy_within_a_visit_is_harmless_but_a_lesion_that_may_be_theirs_is_not(clinic):

@@ -26,6 +26,7 @@ _FLIPS = ((), (0,), (1,), (0, 1))
 
 
 class ResNet(Method[ResNetSettings]):
+    other_recipe_in = ("0.1.0",)
     cost = 2000.0
     libraries = ("torch", "timm")
 

@@ -24,6 +24,7 @@ _COPIES = 2  # of each training photograph, saved again, which must score as it 
 
 
 class Supervised(Method[SupervisedSettings]):
+    other_recipe_in = ("0.1.0",)
     uses_lesion_masks = True
     validates_itself = True
     cost = 50.0
@@ -45,27 +46,19 @@ class Supervised(Method[SupervisedSettings]):
             "The dictionaries were started by K-SVD and refined with a linear classifier on the image labels "
             f"({settings.steps} AdamW steps).",
             "Each step saw a random part of each eye's spots, at times mixed with those of a normal eye if "
-            "there were any. The classes of each source were drawn equally often.",
-        ]
-        newer = [
-            "normal eyes were drawn twice as often as that",
-            f"the probabilities of {_COPIES} re-saved copies of each image were drawn towards the original's",
+            "there were any. Within each source, normal eyes were drawn twice as often as each other class.",
+            f"The probabilities of {_COPIES} re-saved copies of an image were drawn towards its own.",
         ]
         if settings.views:  # without them, no lesions are added either
             sentences.append(
-                f"Training eyes were also seen through simulated cameras ({settings.views} an image), "
-                "with other colour, focus, noise and compression, and could be given the marked lesions of "
-                "other training eyes."
+                f"Training eyes were also seen through simulated cameras ({settings.views} an image), with "
+                "other colour, focus, noise and compression, and with dust, haze and blur. They could be "
+                "given synthetic drusen and scars, and the marked lesions of other training eyes."
             )
-            newer += [
-                "the simulated cameras could add dust, haze and blur",
-                "eyes could be given synthetic drusen and scars",
-            ]
-        sentences += [
-            f"In models made after retina 0.1.0, {'; '.join(newer[:-1])}; and {newer[-1]}.",
+        sentences.append(
             f"The scores of up to {settings.members} such models were averaged, and calibrated for equal "
-            "prevalence on the training patients that each had left out.",
-        ]
+            "prevalence on the training patients that each had left out."
+        )
         return " ".join(sentences)
 
     def preparation(self) -> State:

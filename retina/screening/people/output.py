@@ -60,7 +60,8 @@ def write_people(folder: Folder, listing: Listing, record: ScreeningRecord) -> P
     )
     folder.wrote(PATIENTS_WORKBOOK)
     counts = Counter(urgency.values())
-    return {"patients": len(urgency), "visits": len(rows)} | {
+    misfiled = sum(each.is_misfiled for each in photographs)
+    return {"patients": len(urgency), "visits": len(rows), "misfiled": misfiled} | {
         name: counts[name] for name in (YES, RETAKE, NO)
     }
 

@@ -97,9 +97,10 @@ def _models(view: StudyView) -> list[str]:
 
 
 def _description(view: StudyView, arm: Arm) -> str:
-    """From the settings, where they are known: what release 0.1.0 saved omits the dictionary's size."""
+    """From the settings, unless the recipe has changed: what 0.1.0 saved omits the dictionary's size."""
     method = method_of(arm)
-    return f"{view.names[arm.name]}. {method.describe() if method else arm.description}".strip()
+    text = method.describe() if method and not method.other_recipe_in else arm.description
+    return f"{view.names[arm.name]}. {text}".strip()
 
 
 def _validation(view: StudyView) -> str:

@@ -39,7 +39,7 @@ def test_a_stored_model_is_not_described_by_a_later_recipe(tmp_path):
     model = RELEASE / "models/supervised.retina"
     retina.evaluate(manifest, model=model, out=tmp_path / "external", jobs=1, quiet=True)
     methods = (tmp_path / "external/methods.md").read_text("utf-8")
-    assert "recipe of retina 0.1.0" in methods and "dust" not in methods
+    assert "recipe of retina 0.1.0" in methods and "film" not in methods
 
 
 def test_a_stored_config_loads():

@@ -12,15 +12,13 @@ _KEEPS_DETAIL = 0.6
 _FEIGNS_DETAIL = 0.25  # A small file passes for a large, soft one, so that having detail is no class's mark.
 _MOVED = 0.7  # Resampling hides a file's own noise and JPEG blocks, so not every view has it.
 _NARROWED, _CLIPPED = 0.12, 0.12
-_FILM, _DIM = 0.18, 0.1
-_DUSTY_FILM, _DUSTY_SENSOR = 0.8, 0.08
-_HAZY, _BLURRED = 0.08, 0.06
+_FILM, _DIM = 0.13, 0.12
+_DUSTY = 0.8  # of film only: on every camera, dust would teach a model to ignore microaneurysms
 _COMPRESSED = 0.5
 _COPY_MOVED, _COPY_COMPRESSED = 0.25, 0.85
 _LANDMARK_MISSED = 0.03
 
 _LANDMARK_ERROR = 0.005  # of the side
-_VEIL = np.array([190, 165, 140])
 _GREY = np.array([[0.3, 0.5, 0.2]] * 3)
 _LEVELS = np.arange(256.0)[:, None, None]
 # The least and greatest mean red, green and blue. Film's red may be burnt out, and its blue nearly black.
@@ -42,13 +40,10 @@ def another_camera(field: Field, rng: np.random.Generator) -> Field:
     mean_colour = np.array(cv2.mean(field.pixels, field.mask.view(np.uint8))[:3])
     kind = rng.random()
     picture = _refocused(picture, side, rng)
-    if rng.random() < (_DUSTY_FILM if kind < _FILM else _DUSTY_SENSOR):
+    if kind < _FILM and rng.random() < _DUSTY:
         picture = _dusty(picture, rng)
     recolour = _on_film if kind < _FILM else _dimmed if kind < _FILM + _DIM else _tinted
     picture = recolour(picture, mean_colour, rng)
-    if rng.random() < _HAZY:
-        veil = rng.uniform(0.2, 0.65)
-        picture = _through(picture, (1 - veil) * _LEVELS + veil * _VEIL * rng.uniform(0.5, 1.1))
     picture = _noisy(picture, rng)
     if rng.random() < _COMPRESSED:
         picture = _compressed(picture, rng)
@@ -105,8 +100,6 @@ def _framed(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _refocused(picture: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
-    if rng.random() < _BLURRED:
-        return cv2.GaussianBlur(picture, (0, 0), rng.uniform(1, 1.8) * len(picture) / side)
     softness = rng.uniform(-0.7, 1.0)  # Below zero it sharpens.
     sigma = rng.uniform(0.8, 1.3) * (len(picture) / side) ** 0.5
     return cv2.addWeighted(picture, 1 - softness, cv2.GaussianBlur(picture, (7, 7), sigma), softness, 0)

@@ -14,8 +14,8 @@ Bag = tuple[np.ndarray, ...]
 """For each descriptor set, (n_spots, n_features), strongest first."""
 
 _AS_TAKEN = 0.15  # how often the photograph is used rather than a random one of all its views
-_KEPT = 0.3  # of a bag's spots. Many eyes seen in part teach more than a few seen whole, at the same cost.
-_MIXED = 0.4  # how often a bag's weaker half gives way to spots of a normal eye
+_KEPT = 0.6  # of a bag's spots
+_MIXED = 0.6  # how often a bag's weaker half gives way to spots of a normal eye
 
 
 def describe_sets(field: Field, sets: Sequence[AnySettings]) -> list[Descriptors]:
@@ -35,7 +35,7 @@ def interleaved(first: Bag, second: Bag) -> Bag:
     """The stronger half of each bag, which holds whatever lesions it has, still in order of rank."""
     parts = []
     for own, other in zip(first, second, strict=True):
-        halves = _stronger_half(own), _stronger_half(other)
+        halves = own[: len(own) // 2], other[: math.ceil(len(other) / 2)]
         ranks = np.concatenate([np.arange(len(half)) for half in halves])
         parts.append(np.vstack(halves).take(np.argsort(ranks, kind="stable"), axis=0))
     return tuple(parts)
@@ -52,21 +52,14 @@ class Variants:
 
     def __call__(self, index: int, rng: np.random.Generator) -> Bag:
         bag = self._any_view(index, rng)
-        if not len(self._normal_eyes) or rng.random() >= _MIXED:
-            return tuple(_thinned(part, rng) for part in bag)
-        normal_bag = self._any_view(self._normal_eyes[rng.integers(len(self._normal_eyes))], rng)
-        return tuple(
-            np.concatenate([_thinned(_stronger_half(part), rng) for part in parts])
-            for parts in zip(bag, normal_bag, strict=True)
-        )
+        if len(self._normal_eyes) and rng.random() < _MIXED:
+            normal_eye = self._normal_eyes[rng.integers(len(self._normal_eyes))]
+            bag = interleaved(bag, self._any_view(normal_eye, rng))
+        return tuple(_thinned(part, rng) for part in bag)
 
     def _any_view(self, index: int, rng: np.random.Generator) -> Bag:
         views = self._views[index]
         return views[0 if rng.random() < _AS_TAKEN else int(rng.integers(len(views)))]
-
-
-def _stronger_half(part: np.ndarray) -> np.ndarray:
-    return part[: math.ceil(len(part) / 2)]
 
 
 def _thinned(part: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -17,7 +17,6 @@ from retina.model.supervised.composites import Composite, exudates_and_drusen, m
 from retina.model.supervised.settings import SupervisedSettings
 from retina.model.training.tuning import balanced_log_loss, calibrate, inner_folds
 
-_NORMAL_WEIGHT = 2  # Normal eyes are the most varied, so more are drawn. The calibration undoes the bias.
 _PAIRS_SHARE = 0.03  # how often the spots of an exudate eye and a drusen eye are drawn as one eye with both
 _FALSELY_BOTH = 0.03  # of held-out eyes with one lesion
 _LEAST_MARGIN = -1.0  # Where single lesions are easy, the flag must still need "both" to be plausible.
@@ -43,13 +42,12 @@ def fit_ensemble(training: Training, settings: SupervisedSettings, sets: Sequenc
     labels, weights = training.labels, source_balanced_weights(training.labels, training.sources)
     composites = make_composites(training, grafts, weights, sets, settings.views)
     is_normal = np.array([name == normal_class(training.classes) for name in training.classes])
-    chances = weights * np.where(is_normal[labels], _NORMAL_WEIGHT, 1)
 
     members, held_out, rows = [], [], []
     splits = inner_folds(labels, training.groups, settings.members, training.seed)
     for number, (fit, validate) in enumerate(splits):
-        seed, total = (training.seed + number) % 2**32, chances[fit].sum()
-        real = [_Eye(views[row], labels[row], chances[row] / total, copies[row]) for row in fit]
+        seed, total = (training.seed + number) % 2**32, weights[fit].sum()
+        real = [_Eye(views[row], labels[row], weights[row] / total, copies[row]) for row in fit]
         eyes = real + _made_of(composites, set(fit.tolist())) + _pairs(real, training.classes, seed)
         learner = _fit_member(eyes, is_normal, settings, seed)
         member = learner.classifier_
@@ -120,14 +118,7 @@ def _fit_member(
         eye = eyes[running_chances.searchsorted(rng.random() * running_chances[-1], side="right")]
         return eye.views[0], eye.copies[rng.integers(len(eye.copies))]
 
-    learner = SupervisedDictionary(
-        settings.layer_atoms,
-        n_steps=settings.steps,
-        batch_size=64,
-        weight_decay=0.1,
-        offset_noise=0.07,
-        random_state=seed,
-    )
+    learner = SupervisedDictionary(settings.layer_atoms, n_steps=settings.steps, random_state=seed)
     variants = Variants(views, np.isin(labels, np.flatnonzero(is_normal)))
     learner.fit([own[0] for own in views], labels, chances, variants, copied)
     for array in (learner.classifier_.weights, learner.classifier_.bias):

@@ -46,13 +46,13 @@ class Supervised(Method[SupervisedSettings]):
             "The dictionaries were started by K-SVD and refined with a linear classifier on the image labels "
             f"({settings.steps} AdamW steps).",
             "Each step saw a random part of each eye's spots, at times mixed with those of a normal eye if "
-            "there were any. Within each source, normal eyes were drawn twice as often as each other class.",
+            "there were any. The classes of each source were drawn equally often.",
             f"The probabilities of {_COPIES} re-saved copies of an image were drawn towards its own.",
         ]
         if settings.views:  # without them, no lesions are added either
             sentences.append(
                 f"Training eyes were also seen through simulated cameras ({settings.views} an image), with "
-                "other colour, focus, noise and compression, and with dust, haze and blur. They could be "
+                "other colour, focus, noise and compression, and as dusty film. They could be "
                 "given synthetic drusen and scars, and the marked lesions of other training eyes."
             )
         sentences.append(

@@ -26,7 +26,7 @@ class SupervisedSettings(Options):
         le=20,
         description="Models whose scores are averaged. Each leaves out other patients, for the calibration.",
     )
-    steps: Count = Field(1200, ge=1, le=100_000, description="Updates of each member, on 64 images each.")
+    steps: Count = Field(1200, ge=1, le=100_000, description="Updates of each member, on 32 images each.")
     views: Count = Field(
         6, ge=0, le=32, description="Copies of each training image as other cameras might have taken it."
     )

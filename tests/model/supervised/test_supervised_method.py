@@ -129,7 +129,7 @@ def test_a_variant_borrows_from_normal_eyes_only():
 
 
 def test_the_methods_text_tells_what_training_adds_and_no_more():
-    always, with_views = ("twice as often", "re-saved copies"), ("dust, haze and blur", "synthetic", "marked")
+    always, with_views = ("equally often", "re-saved copies"), ("dusty film", "synthetic", "marked")
     assert all(words in METHOD.describe() for words in always + with_views)
     text = Supervised(SupervisedSettings(views=0)).describe()
     assert all(words in text for words in always)

@@ -20,6 +20,7 @@ SURVEY, DETAIL = (Path(__file__).with_name(f"{name}.onnx") for name in ("survey"
 OUTPUTS = ("exudate", "druse", "haemorrhage", "microaneurysm")
 _TILE = 16  # pixels, which is also the stride of the coarsest level
 _MARGIN = _TILE // 2  # of unlit pixels around the picture, for the outermost tiles to look into
+_BATCH = 96  # tiles: so many stay in the processor's cache from layer to layer
 _DOUBT = 1.5  # the survey may guess a probability so many times too low
 
 
@@ -37,13 +38,8 @@ def score_pixels(field: Field, view: View, least: float) -> Scores:
     if not len(tiles):
         return Scores(np.empty((0, 2), int), np.empty((0, len(OUTPUTS)), np.float32))
 
-    # Each tile with as much around it as the finest level's layers reach.
-    inputs = {
-        "planes": _windows(planes[:, 2:, 3:], (13, 26), tiles * (_TILE // 2, _TILE)),
-        "features": _windows(survey["features"][:, 1:, 1:], (6, 6), tiles * (_TILE // 4)),
-    }
-    # The answer is at half size, for each of a cell's 2 x 2 pixels.
-    odds = run_batch(DETAIL, inputs)["scores"].reshape(len(tiles), 4, len(OUTPUTS), -1)
+    batches = np.split(tiles, range(_BATCH, len(tiles), _BATCH))
+    odds = np.concatenate([_detail(planes, survey["features"], batch) for batch in batches])
     passes = odds.max(axis=2) > _log_odds(least)
     tile, part, cell = np.unravel_index(np.flatnonzero(passes), passes.shape)
     rows = top + _TILE * tiles[tile, 0] + 2 * (cell // (_TILE // 2)) + part // 2
@@ -75,6 +71,16 @@ def _folded_planes(view: View, backdrop: Backdrop, lit: tuple[slice, slice]) -> 
         ground = [plane[:count] for plane in maps]
         fill_planes(inside, rgb[is_odd::2], mask[is_odd::2], ground, backdrop.contrast)
     return planes.reshape(-1, *planes.shape[2:])
+
+
+def _detail(planes: np.ndarray, features: np.ndarray, tiles: np.ndarray) -> np.ndarray:
+    """Log odds by tile, by each of a cell's 2 x 2 pixels, by output and by cell."""
+    # Each tile with as much around it as the finest level's layers reach.
+    inputs = {
+        "planes": _windows(planes[:, 2:, 3:], (13, 26), tiles * (_TILE // 2, _TILE)),
+        "features": _windows(features[:, 1:, 1:], (6, 6), tiles * (_TILE // 4)),
+    }
+    return run_batch(DETAIL, inputs)["scores"].reshape(len(tiles), 4, len(OUTPUTS), -1)
 
 
 def _likely_tiles(guesses: np.ndarray, least: float) -> np.ndarray:

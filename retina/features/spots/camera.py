@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from retina.data.synthetic.changes import compress
 from retina.imaging.field import Field
 
 # How often each thing happens.
@@ -159,10 +160,7 @@ def _noisy(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _compressed(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    import simplejpeg
-
-    quality = int(rng.integers(60, 96))
-    return simplejpeg.decode_jpeg(simplejpeg.encode_jpeg(picture, quality, colorsubsampling="420"))
+    return compress(picture, int(rng.integers(60, 96)))
 
 
 def _with_moved_landmarks(

@@ -41,7 +41,6 @@ def fit_ensemble(training: Training, settings: SupervisedSettings, sets: Sequenc
         grafts.append(prepared["grafts"])
     labels, weights = training.labels, source_balanced_weights(training.labels, training.sources)
     composites = make_composites(training, grafts, weights, sets, settings.views)
-    is_normal = np.array([name == normal_class(training.classes) for name in training.classes])
 
     members, held_out, rows = [], [], []
     splits = inner_folds(labels, training.groups, settings.members, training.seed)
@@ -49,7 +48,7 @@ def fit_ensemble(training: Training, settings: SupervisedSettings, sets: Sequenc
         seed, total = (training.seed + number) % 2**32, weights[fit].sum()
         real = [_Eye(views[row], labels[row], weights[row] / total, copies[row]) for row in fit]
         eyes = real + _made_of(composites, set(fit.tolist())) + _pairs(real, training.classes, seed)
-        learner = _fit_member(eyes, is_normal, settings, seed)
+        learner = _fit_member(eyes, training.classes, settings, seed)
         member = learner.classifier_
         members.append(member)
         # Scored in every view, so that the calibration suits cameras that the training set lacks.
@@ -107,9 +106,8 @@ def _pairs(real: Sequence[_Eye], classes: Sequence[str], seed: int) -> list[_Eye
 
 
 def _fit_member(
-    eyes: Sequence[_Eye], is_normal: np.ndarray, settings: SupervisedSettings, seed: int
+    eyes: Sequence[_Eye], classes: Sequence[str], settings: SupervisedSettings, seed: int
 ) -> SupervisedDictionary:
-    """`is_normal` has an entry for each class."""
     views, labels, chances, _ = zip(*eyes, strict=True)
     running_chances = np.cumsum([eye.chance if eye.copies else 0.0 for eye in eyes])
 
@@ -119,11 +117,12 @@ def _fit_member(
         return eye.views[0], eye.copies[rng.integers(len(eye.copies))]
 
     learner = SupervisedDictionary(settings.layer_atoms, n_steps=settings.steps, random_state=seed)
-    variants = Variants(views, np.isin(labels, np.flatnonzero(is_normal)))
+    normal = [number for number, name in enumerate(classes) if name == normal_class(classes)]
+    variants = Variants(views, np.isin(labels, normal))
     learner.fit([own[0] for own in views], labels, chances, variants, copied)
     for array in (learner.classifier_.weights, learner.classifier_.bias):
         # What all classes share is arbitrary, and differs between members.
-        array -= array[: len(is_normal)].mean(axis=0)
+        array -= array[: len(classes)].mean(axis=0)
     return learner
 
 

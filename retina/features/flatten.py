@@ -30,31 +30,32 @@ def flatten(field: Field) -> np.ndarray:
 def log_contrast(field: Field, log: np.ndarray) -> tuple[np.ndarray, float]:
     """The image before it is scaled, and its mean absolute value. `log` is (256,) or (256, 1, 3)."""
     mask = np.ascontiguousarray(field.mask)
-    image = cv2.LUT(field.pixels, log)
-    rows = image.reshape(len(mask), -1)
-    total = _subtract_background(rows, mask, _background(rows, mask))
-    return image, total / max(3 * np.count_nonzero(mask), 1)
+    tables = np.broadcast_to(log.reshape(256, -1), (256, 3)).T.copy()
+    rows, sums, counts = _logarithms(field.pixels.reshape(len(mask), -1), mask, tables)
+    total = _subtract_background(rows, mask, _background(sums, counts, len(mask)))
+    return rows.reshape(field.pixels.shape), total / max(3 * np.count_nonzero(mask), 1)
 
 
-def _background(rows: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _background(sums: np.ndarray, counts: np.ndarray, side: int) -> np.ndarray:
     """The local mean at full width, with one row for each row of blocks."""
     # Averaging a block and interpolating back already blur by a variance of a quarter block.
-    sigma = np.sqrt(max((BACKGROUND_SIGMA * len(mask) / _BLOCK) ** 2 - 0.25, 0.25))
+    sigma = np.sqrt(max((BACKGROUND_SIGMA * side / _BLOCK) ** 2 - 0.25, 0.25))
     taps = 2 * int(np.ceil(3 * sigma)) + 1
     sums, counts = (
         cv2.GaussianBlur(blocks, (taps, taps), sigma, borderType=cv2.BORDER_CONSTANT)
-        for blocks in _block_sums(rows, mask)
+        for blocks in (sums, counts)
     )
     # Dividing by the blurred mask leaves the black surround out of the mean, so the rim does not ring.
     counts = np.maximum(counts, 1e-12)
-    mean = sums / cv2.merge([counts] * 3)
+    mean: np.ndarray = sums / cv2.merge([counts] * 3)
     return cv2.resize(mean, (mean.shape[1] * _BLOCK, len(mean))).reshape(len(mean), -1)
 
 
 @kernel(fastmath=True)
-def _block_sums(rows: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Zero `rows` outside the mask; return each block's colour sum and number of pixels inside it."""
+def _logarithms(levels: np.ndarray, mask: np.ndarray, tables: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Rows of log colour, 0 outside the mask; and each block's colour sum and number of pixels inside it."""
     height, width = mask.shape
+    rows = np.empty(levels.shape, np.float32)
     shape = (-(-height // _BLOCK), -(-width // _BLOCK))
     sums = np.zeros((shape[0], shape[1], 3), np.float32)
     counts = np.zeros(shape, np.float32)
@@ -62,8 +63,10 @@ def _block_sums(rows: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndar
         colour = np.zeros(3 * _BLOCK * shape[1], np.float32)
         inside = np.zeros(_BLOCK * shape[1], np.float32)
         for y in range(band * _BLOCK, min((band + 1) * _BLOCK, height)):
-            row, keep = rows[y], mask[y]
-            _zero_outside(row, keep)
+            row, level, keep = rows[y], levels[y], mask[y]
+            for x in range(width):
+                for channel in range(3):
+                    row[3 * x + channel] = tables[channel, level[3 * x + channel]] if keep[x] else 0
             for i in range(3 * width):
                 colour[i] += row[i]
             for x in range(width):
@@ -73,7 +76,7 @@ def _block_sums(rows: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndar
                 counts[band, block] += inside[_BLOCK * block + x]
                 for channel in range(3):
                     sums[band, block, channel] += colour[3 * (_BLOCK * block + x) + channel]
-    return sums, counts
+    return rows, sums, counts
 
 
 @kernel(fastmath=True)

@@ -22,6 +22,7 @@ _WIDEST_WAIST = 0.93  # of the smaller disc
 _LARGEST_HOLE = 0.03  # of the picture: a white optic disc or a dark macula, not a piece of surround
 _MOST_DISCS = 6
 _SURROUND_TOLERANCES = (6, 24)  # grey levels: for a dim eye, and for a surround that glows or is grainy
+_SENSOR_BLACK = 14.0  # grey levels that a camera may record where no light falls
 _LEAST_WARMTH = 20  # grey levels of red over blue
 _LEAST_STEP = 6  # grey levels
 _SURE_ROUNDNESS = 0.5
@@ -69,7 +70,7 @@ def _stands_alone(outline: Outline, sketch: np.ndarray, shrink: np.ndarray) -> b
     """A round field with nothing but black beyond it, as most photographs are, needs no search."""
     if outline.roundness < _SURE_ROUNDNESS:
         return False
-    black = cv2.inRange(sketch, np.zeros(3), np.full(3, float(min(_SURROUND_TOLERANCES))))
+    black = cv2.inRange(sketch, np.zeros(3), np.full(3, _SENSOR_BLACK))
     with_edge = ((outline.centre * shrink - 0.5).tolist(), (2 * (outline.radii * shrink + _EDGE)).tolist(), 0)
     cv2.ellipse(black, with_edge, 255, cv2.FILLED)
     return black.size - cv2.countNonZero(black) < _SMALLEST_RADIUS**2  # a notch, but no disc

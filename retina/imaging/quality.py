@@ -160,10 +160,7 @@ def _is_blurred(measures: Measures) -> bool:
     out_of_focus = measures.sharpness < (0.4 if measures.contrast > 0.9 else 0.45)
     # Rounding to whole grey levels and compression alone leave about a third of a level.
     hazy = measures.contrast < 0.39 or measures.contrast_in_levels < 0.38
-    # Dust on the lens stays sharp when the eye behind it shows no vessel.
-    no_vessels = (
-        measures.dark_lines < _VESSELS_SHOW
-        and measures.contrast_in_levels < 0.85
-        and measures.patchiness < 2.8
-    )
+    # Grain and dust stay sharp when the eye behind them shows no vessel, but they are spread evenly.
+    least_patchiness = 2.8 if measures.dark_lines < _VESSELS_SHOW else 2.2
+    no_vessels = measures.contrast_in_levels < 0.85 and measures.patchiness < least_patchiness
     return out_of_focus or hazy or no_vessels or measures.signal_to_noise < 1.4

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from retina.imaging import reasons
 from retina.imaging.errors import NotAnImage, Ungradable, Unreadable
 from retina.imaging.load import load_field, load_rgb
 from retina.imaging.quality import ungradable_reason
@@ -70,3 +71,7 @@ def test_full_size_files_match_their_reduced_twins(real_data):
 def test_at_most_five_percent_of_a_labelled_set_is_refused(real_data, name):
     outcomes = [status(real_data / row["path"]) for row in rows(real_data / f"{name}.csv")]
     assert outcomes.count("scored") >= 0.95 * len(outcomes)
+
+
+def test_a_picture_with_more_grain_than_vessels_cannot_be_normal(real_data):
+    assert ungradable_reason(load_field(real_data / "drimdb/bad_067.jpg")) == reasons.BLURRED

@@ -172,6 +172,14 @@ def test_one_photograph_filed_as_both_eyes_makes_nobody_normal(clinic):
     assert table(clinic)[["label", "refer"]].to_numpy().tolist() == [["incomplete", "retake"]]
 
 
+def test_a_sheet_that_grades_one_photograph_as_both_eyes_makes_nobody_normal(clinic):
+    clinic.add("1/OD.jpg", clinic.add("1/OS.jpg").read_bytes())
+    sheet = clinic.root / "people.csv"
+    sheet.write_text("Study ID,Grade OD,Grade OS\n1,normal,normal")
+    clinic.screen(pattern="{patient}/{eye}", sheet=sheet)
+    assert table(clinic).own_grade.tolist() == ["incomplete"]
+
+
 def test_a_blank_study_date_leaves_the_patterns_visit(clinic):
     for visit in ("baseline", "month 6"):
         dataset = pydicom.dcmread(io.BytesIO(EXACT["dicom"](eye(600))))

@@ -82,7 +82,7 @@ def _own_grade(visit: Visit, normal: str | None) -> str:
     findings = {name for each in graded for name in each.whose.findings.split(";")} - {normal}
     if findings or not graded:
         return "; ".join(sorted(findings))
-    return normal if normal and {each.side for each in graded} >= set(SIDES) else INCOMPLETE
+    return normal if normal and can_clear(graded, visit.photographs) else INCOMPLETE
 
 
 def _grades(visit: Visit, normal: str | None) -> dict[str, str]:

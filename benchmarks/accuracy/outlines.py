@@ -201,11 +201,11 @@ def copies(data):
 
 def size_classes(data):
     print("Synthetic drusen on IDRiD's normal eyes, searched as if called drusen")
-    rng, found = np.random.default_rng(0), []
+    rng, found = np.random.default_rng(1), []
     sizes = {"small": (35, 55), "intermediate": (72, 113), "large": (138, 300)}
     for path in listed(data, "idrid").query("set_aside and label == 'normal'")["path"]:
         rgb, field = load_rgb(data / path), load_field(data / path)
-        for profile, name in product(PROFILES, sizes) if field.anatomy.fovea else ():
+        for profile, name, _ in product(PROFILES, sizes, range(4)) if field.anatomy.fovea else ():
             microns = rng.uniform(*sizes[name])
             cells = as_if("drusen", with_drusen(rgb, field, microns, profile, rng)).cells()
             error = cells.get("largest_druse_um", np.nan) - microns

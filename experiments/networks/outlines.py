@@ -2,8 +2,8 @@
 
 It first learns from IDRiD's published masks, from normal eyes of every camera, and from painted drusen. It
 then outlines the eyes that have only a label, and learns from those model-labelled outlines too, and from
-the places in normal eyes where it went wrong. Nine of the 53 masks are kept out until the last round, and
-the thresholds that suit them are printed.
+the places in normal eyes where it went wrong. A third of the 53 masks, small and large, are kept out until
+the last round, and the thresholds that suit them are printed.
 """
 
 import cv2
@@ -37,16 +37,18 @@ from retina.model.store import load_model
 
 BATCH = 16
 # Steps, and the peak learning rate.
-ROUNDS = ((2500, 0.02), (4500, 0.016), (8500, 0.012), (5500, 0.006))
-DICE_WEIGHTS = (1, 0.5, 0.6, 0.4)
+ROUNDS = ((2500, 0.02), (4000, 0.016), (5500, 0.012), (9000, 0.009))
+# By kind. Dice lifts the rare kinds, but makes a network too sure to rank its pixels, so exudates go without.
+ENTROPY_WEIGHTS, DICE_WEIGHTS = (120, 30, 30, 30), (0, 0.6, 0.8, 0.5)
 # Mistakes cost so much more where the truth is certain: in normal eyes, bare or with painted drusen.
-CAUTION = (3, 5, 1, 1)
+CAUTION = (1, 5, 1, 1)
 RED = (HAEMORRHAGE, MICROANEURYSM)
 MASK_COLUMNS = {EXUDATE: "mask", HAEMORRHAGE: "haemorrhages_mask", MICROANEURYSM: "microaneurysms_mask"}
 # What fills a batch: the group of eyes, what is added to them, and its share.
 MIX = (
     ("masks", None, 0.42),
     ("normal", "masks", 0.07),
+    ("normal", "plaque", 0.07),
     ("normal", "paint", 0.08),
     ("normal", None, 0.03),
     ("look-alikes", None, 0.02),
@@ -58,7 +60,7 @@ LATER_MIX = (
     ("mistaken", "paint", 0.03),
     ("mistaken", "masks", 0.02),
     ("drusen", None, 0.09),
-    ("exudates", None, 0.08),
+    ("exudates", None, 0.1),
 )
 
 
@@ -102,12 +104,14 @@ def read_training_eyes(data):
             spots = [(spot.x, spot.y) for spot in model.assess(field).evidence if spot.label == "drusen"]
             eye.evidence = field.from_original(np.reshape(spots, (-1, 2)))
         groups.setdefault(group, []).append(eye)
-        if group == "masks" and row.set_aside:
-            groups.setdefault("validation", []).append(eye)
-    groups["validation"] = groups["validation"][::2]
+    groups["validation"] = sorted(groups["masks"], key=exudate_area)[1::3]
     # ODIR has most of the normal eyes, so the other cameras' are drawn more often.
     groups["normal"] += 3 * [eye for eye in groups["normal"] if not eye.path.startswith("odir")]
     return groups
+
+
+def exudate_area(eye):
+    return np.count_nonzero(eye.marks[..., EXUDATE] > 127)
 
 
 def marked_places(eye, kinds):
@@ -168,8 +172,16 @@ def find_mistakes(network, eye):
 
 def most_mistaken(eyes, rng):
     """A few eyes have most of the sheen. The cap is for those that have drusen despite their label."""
-    weights = np.array([min(eye.false_area, 0.001 if eye.is_coarse else 0.003) for eye in eyes])
-    return list(rng.choice(eyes, 5000, p=weights / weights.sum()))
+    return drawn(eyes, [min(eye.false_area, 0.001 if eye.is_coarse else 0.003) for eye in eyes], rng)
+
+
+def richest(eyes, power, rng):
+    """A few eyes have most of the exudate. Drawn like the rest, their plaques would be taken for drusen."""
+    return drawn(eyes, [(exudate_area(eye) + 500) ** power for eye in eyes], rng)
+
+
+def drawn(eyes, weights, rng):
+    return list(rng.choice(eyes, 5000, p=np.divide(weights, sum(weights))))
 
 
 def loss_gradient(scores, marks, weights, is_certain):
@@ -187,7 +199,8 @@ def loss_gradient(scores, marks, weights, is_certain):
     dice = (2 * overlap + 20) / (total + 20)
     scale = torch.tensor(DICE_WEIGHTS) / (total + 20)
     slope = (scale * dice).repeat(64).addcmul(marks.view(-1, 256), (-2 * scale).repeat(64)).view(-1, 4)
-    entropy = (chances - marks).mul_(weights).mul_(20 / scores.numel())
+    entropy = (chances - marks).mul_(weights)
+    entropy.view(-1, 256).mul_(torch.tensor(ENTROPY_WEIGHTS).repeat(64) / scores.numel())
     entropy.view(BATCH, -1, 256)[is_certain] *= torch.tensor(CAUTION).repeat(64)
     return entropy.addcmul_(slope, counted.mul_(1 - chances)), dice.numpy()
 
@@ -268,7 +281,8 @@ def report(network, eyes):
 def run_round(network, groups, number):
     rng, mix = np.random.default_rng(number), MIX
     kept_out = groups["validation"] if number < len(ROUNDS) - 1 else []
-    groups = groups | {"masks": [eye for eye in groups["masks"] if eye not in kept_out]}
+    masks = [eye for eye in groups["masks"] if eye not in kept_out]
+    groups = groups | {"masks": richest(masks, 0.5, rng), "plaque": richest(masks, 1, rng)}
     if number > 0:
         for group, kind in (("exudates", EXUDATE), ("drusen", DRUSE)):
             for eye in groups[group]:
@@ -277,6 +291,7 @@ def run_round(network, groups, number):
             if not eye.is_coarse or index % 3 == number % 3:  # ODIR's are many, so they take turns
                 find_mistakes(network, eye)
         groups["mistaken"] = most_mistaken(groups["normal"], rng)
+        groups["exudates"] = richest(groups["exudates"], 0.5, rng)
         mix += LATER_MIX
     train(network, Scenes(groups, rng), mix, *ROUNDS[number])
     if kept_out:

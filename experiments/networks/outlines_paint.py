@@ -37,7 +37,7 @@ def paint_drusen(rgb, layer, contrast, rng):
         clear = 1 - vessels(rgb, contrast)
         strength, inside = strength * clear, inside * (clear > 0.4)
     tint = np.float32([rng.uniform(0.25, 1), 1, rng.uniform(0, 1 if rng.random() < 0.8 else 2)])
-    peak = min(contrast * log_uniform(rng, 3.5, 22), 0.7)
+    peak = min(contrast * log_uniform(rng, 3.5, 22), 0.5)
     return _brighten(rgb, strength, peak * tint), inside
 
 

@@ -96,7 +96,7 @@ class Scenes:
         return items[self.rng.integers(len(items))]
 
     def crop(self, eye, addition=None):
-        """An eye with no lesions can have an `addition`: "paint" for drusen, or a group to borrow from."""
+        """An eye with no lesions can have an `addition`: "paint" for drusen, "plaque" or a donor group."""
         rng = self.rng
         cut = self._window(eye)
         rgba = cut(eye.rgba, cv2.INTER_CUBIC)
@@ -112,6 +112,8 @@ class Scenes:
                 layer[..., 0] = cv2.GaussianBlur(layer[..., 0], (5, 5), blur)
             rgb, inside = paint_drusen(rgb, layer, contrast, rng)
             marks[..., DRUSE] = 255 * inside
+        elif addition == "plaque":
+            rgb, marks = self._heap(rgb, blur)
         elif addition:
             rgb, marks = self._paste(rgb, self.pick(self.groups[addition]), contrast, blur)
         if rng.random() < 0.14:
@@ -123,7 +125,8 @@ class Scenes:
         maps = cut(eye.backdrop.maps, border=cv2.BORDER_REPLICATE)
         if rng.random() < 0.15:
             maps[..., 3] = 0  # the disc is not always found
-        shown = planes(self._photograph(rgb, eye), mask, cv2.split(maps), contrast * rng.lognormal(0, 0.2))
+        contrast *= rng.lognormal(0, 0.4)  # the vessels are only a rough guide to the lesions' contrast
+        shown = planes(self._photograph(rgb, eye), mask, cv2.split(maps), contrast)
         colours = np.diag(rng.lognormal(0, [0.3, 0.05, 0.4])) + rng.normal(0, 0.06, (3, 3))
         colours[2, 1] += rng.uniform(0, 0.6) * (rng.random() < 0.3)  # some cameras' blue is mostly green
         if rng.random() < 0.12:  # and some record hardly any, so that sheen is as yellow as a lesion
@@ -131,7 +134,7 @@ class Scenes:
         shown[:3] = (colours.astype(np.float32) @ shown[:3].reshape(3, -1)).reshape(3, CROP, CROP)
         return shown, marks, cv2.copyTo(weights, mask)
 
-    def _window(self, eye, on_lesion=False):
+    def _window(self, eye, on_lesion=False, zoom=1):
         """A function that cuts the same random crop out of any picture of the eye's square."""
         rng, size = self.rng, np.array(eye.rgba.shape[1::-1])
         if eye.places and (on_lesion or rng.random() < 0.75):
@@ -139,12 +142,12 @@ class Scenes:
         else:
             way = 0.48 * rng.random() ** 0.6 * np.exp(2j * np.pi * rng.random())
             centre = 0.5 + np.array([way.real, 0.9 * way.imag])
-        if not eye.is_coarse and rng.random() < 0.35:  # pixel for pixel, as sharp as it will be in use
+        if zoom == 1 and not eye.is_coarse and rng.random() < 0.35:  # pixel for pixel, as it will be in use
             turn, step = 1j ** rng.integers(4), 1 / size
             centre = np.rint(centre * size) / size
         else:
             turn = np.exp(2j * np.pi * rng.random() + rng.uniform(-0.25, 0.25))
-            step = rng.lognormal(0, 0.05, 2) / USUAL_SIDE
+            step = rng.lognormal(0, 0.05, 2) / (zoom * USUAL_SIDE)
         axes = step[:, None] * np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
         axes[:, 0] *= rng.choice([-1, 1])
         to_square = np.column_stack([axes, centre - axes.sum(axis=1) * _MIDDLE])
@@ -157,12 +160,28 @@ class Scenes:
         return cut
 
     def _paste(self, rgb, donor, contrast, blur):
-        cut = self._window(donor, on_lesion=True)
+        change, marks = self._lesions_of(donor, blur)
+        strength = min(contrast / donor.backdrop.contrast, 1.3) * self.rng.uniform(0.75, 1.25)
+        return _stained(rgb, strength * change), marks
+
+    def _heap(self, rgb, blur):
+        """The exudates of up to three eyes, enlarged and overlapping: few masks have massive ones."""
+        zoom = self.rng.uniform(1, 1.8)
+        change, marks = self._lesions_of(self.pick(self.groups["plaque"]), blur, zoom)
+        for _ in range(self.rng.integers(3)):
+            more, its_marks = self._lesions_of(self.pick(self.groups["plaque"]), blur, zoom)
+            change = np.where(more > 2, np.maximum(change, more), change)
+            marks[..., EXUDATE] = np.maximum(marks[..., EXUDATE], its_marks[..., EXUDATE])
+        marks[marks[..., EXUDATE] > 127, HAEMORRHAGE:] = 0
+        return _stained(rgb, self.rng.uniform(0.8, 1.7) * change), marks
+
+    def _lesions_of(self, donor, blur, zoom=1):
+        """A crop of its layer, about 0, and of its marks."""
+        cut = self._window(donor, on_lesion=True, zoom=zoom)
         change = cut(donor.layer, border=cv2.BORDER_REPLICATE).astype(np.float32) - 128
         if blur and not donor.is_coarse:
             change = cv2.GaussianBlur(change, (5, 5), blur)
-        strength = min(contrast / donor.backdrop.contrast, 1.3) * self.rng.uniform(0.75, 1.25)
-        return (rgb + 8) * np.exp(change * np.float32(strength / 100)) - 8, cut(donor.marks)
+        return change, cut(donor.marks)
 
     def _photograph(self, rgb, eye):
         """From float to uint8, through another lens, sensor and file."""
@@ -181,3 +200,7 @@ class Scenes:
         if rng.random() < (0.7 if is_reduced else 0.2):
             rgb = compress(rgb, int(rng.integers(65, 96)))
         return cv2.resize(rgb, (CROP, CROP), interpolation=cv2.INTER_CUBIC) if is_reduced else rgb
+
+
+def _stained(rgb, change):
+    return (rgb + 8) * np.exp(change / 100, dtype=np.float32) - 8

@@ -10,22 +10,24 @@ from retina.lesions.outlines import Outline, elongation
 _INTERMEDIATE_UM, _LARGE_UM = 63, 125  # where the classes begin
 _PIXELS_ACROSS = 3  # a druse needs as many for its size to be told
 _CANDIDATES = 12  # the widest druse is among so many with the largest outlines
-_SURE = 0.9
-_STREAK = 2  # the elongation of a reflex along a vessel or around the fovea
+_NEARLY = 0.95  # of the highest confidence
+_STREAK = 1.7  # the elongation of a reflex along a vessel or around the fovea
 _ZOOM = 3
-_CORE = 0.6  # the peak is the mean of what lies so far along the way from edge to centre
-_FRAYING = 1.4
+_CORE = 0.8  # the peak is the mean of what lies so far along the way from edge to centre
+_FRAYING = 1.12
 _ABOVE_NOISE = 0.5  # in SDs of the ground: the edge of a faint druse must not run out into it
-_SLACK, _GROUND = 2, 4  # pixels: how far a druse may pass its outline, and the width of its ring of ground
+_SLACK, _GROUND = 1.25, 4  # pixels: how far a druse may pass its outline, and the width of its ring of ground
 
 
 def widest_druse(drusen: Sequence[Outline], rgb: np.ndarray) -> float:
     """In pixels of the view, of which `rgb` is the picture. 0 if there is none."""
-    # One false outline would set the class of the whole eye, so doubtful ones count only if all are.
-    sure = [druse for druse in drusen if druse.confidence >= _SURE] or drusen
-    largest = sorted((druse.pixels for druse in sure), key=len)[-_CANDIDATES:]
+    if not drusen:
+        return 0.0
+    # One false outline would set the class of the whole eye, so only the surest count.
+    least = _NEARLY * max(druse.confidence for druse in drusen)
+    largest = sorted((druse.pixels for druse in drusen if druse.confidence >= least), key=len)[-_CANDIDATES:]
     compact = [pixels for pixels in largest if elongation(pixels) < _STREAK] or largest
-    return max((_width(pixels, rgb) for pixels in compact), default=0.0)
+    return max(_width(pixels, rgb) for pixels in compact)
 
 
 def size_class(width_um: float, pixel_um: float) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from retina.lesions.columns import DRUSE, EXUDATE, KINDS, SUBFIELDS, Kind, Lesio
 from retina.lesions.drusen import size_class, widest_druse
 from retina.lesions.grid import OUTSIDE, Grid, lay_grid
 from retina.lesions.network import score_pixels
-from retina.lesions.outlines import BRIGHT, LEAST_CHANCE, Outline, find_outlines, kinds_named
+from retina.lesions.outlines import BRIGHT, Outline, find_outlines, kinds_named, least_chance
 from retina.lesions.scale import DISC_TO_FOVEA_MM, Scale, find_scale, span_of
 from retina.lesions.view import draw_view
 from retina.model.classes import normal_class
@@ -20,6 +21,7 @@ from retina.model.classes import normal_class
 Cells = dict[str, float | str | None]
 
 DISC_DIAMETER = 0.41  # of the distance from disc to fovea, in IDRiD's published outlines
+_PIT_MM, _REFLEX_MM2 = 0.3, 0.016  # how far from the fovea its reflex is seen, and the most that it covers
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +79,19 @@ class Measured:
         return cells
 
     def with_druse_width(self, rgb: np.ndarray) -> "Measured":
-        """Read from the view's picture. AREDS grades within the grid, so others count only if it has none."""
-        drusen = [outline for outline in self.outlines if outline.kind == DRUSE]
-        if self.grid and drusen:
-            subfields = self.grid.subfields(self._centres[self._codes == DRUSE.code])
-            drusen = [druse for druse, at in zip(drusen, subfields, strict=True) if at != OUTSIDE] or drusen
-        return replace(self, druse_width=widest_druse(drusen, rgb))
+        """Read from the view's picture.
+
+        AREDS grades within the grid, and a small spot in the foveal pit is mostly its reflex. So drusen
+        beyond the one or in the other count only if there are no others.
+        """
+        is_sized = self._codes == DRUSE.code
+        if self.grid and is_sized.any():
+            in_pit = self.grid.distances(self._centres) < _PIT_MM
+            is_reflex = in_pit & (self._counts * self._pixel_mm2 < _REFLEX_MM2)
+            for preferred in (self.grid.subfields(self._centres) != OUTSIDE, ~is_reflex):
+                if (is_sized & preferred).any():
+                    is_sized &= preferred
+        return replace(self, druse_width=widest_druse(list(compress(self.outlines, is_sized)), rgb))
 
     def _amounts(self) -> Cells:
         cells: Cells = {}
@@ -187,9 +196,8 @@ def measure_eye(
     scale = find_scale(field, microns_per_pixel)
     if label == normal_class(classes):
         return Measured(field, BRIGHT, [], (1, 1), field.diameter, scale)
-    view = draw_view(field, source)
-    scores = score_pixels(field, view, LEAST_CHANCE)
-    outlines = find_outlines(scores, kinds_named(label, classes), both_lesions)
+    view, named = draw_view(field, source), kinds_named(label, classes)
+    outlines = find_outlines(score_pixels(field, view, least_chance(named)), named, both_lesions)
     size = (view.mask.shape[1], len(view.mask))
     kinds = BRIGHT if all(outline.kind in BRIGHT for outline in outlines) else KINDS
     return Measured(field, kinds, outlines, size, view.resolution, scale).with_druse_width(view.rgb)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,28 +12,36 @@ from retina.lesions.columns import DRUSE, EXUDATE, HAEMORRHAGE, MICROANEURYSM, K
 from retina.lesions.network import Scores
 from retina.model.classes import normal_class, other_label
 
+
+class _Thresholds(NamedTuple):
+    edge: float  # an outline runs where the probability passes this
+    kept: float  # it is kept if its peak passes this
+    plain: float  # from here, it is evidence of its kind whatever the eye's label
+
+
 BRIGHT = (EXUDATE, DRUSE)
-# An outline runs where the probability passes the first number, and is kept if its peak passes the second.
+# The network was trained to be bolder about the rarer kinds than about exudates.
 _THRESHOLDS = {
-    EXUDATE: (0.4, 0.7),
-    DRUSE: (0.4, 0.6),
-    HAEMORRHAGE: (0.4, 0.85),
-    MICROANEURYSM: (0.4, 0.8),
+    EXUDATE: _Thresholds(0.3, 0.55, 0.9),
+    DRUSE: _Thresholds(0.4, 0.6, 0.995),
+    HAEMORRHAGE: _Thresholds(0.4, 0.85, 0.995),
+    MICROANEURYSM: _Thresholds(0.4, 0.7, 0.995),
 }
-LEAST_CHANCE = min(edge for edge, _ in _THRESHOLDS.values())
+_LABEL_ODDS = 2  # the factor on a druse's odds in an eye whose label is drusen
 _LEAST_PIXELS = 3
 # A broad exudate is unmistakable somewhere, unlike sheen: the odds at its peak must grow with its area.
-_ODDS_A_PIXEL = 0.25
+_ODDS_A_PIXEL = 0.04
+_BROAD = 500  # pixels: so large a patch that is still in doubt is sheen, or a flare at the rim
 _ROUND = 1.3  # an elongation
-# A kind that the label does not name needs so many outlines that are so sure, and such a share of them all.
-_PLAIN_OUTLINES, _PLAIN, _PLAIN_SHARE = 4, 0.995, 0.15
+# A kind that the label does not name needs so many plain outlines, and such a share of them all.
+_PLAIN_OUTLINES, _PLAIN_SHARE = 4, 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
     kind: Kind
     pixels: np.ndarray  # (n, 2) columns and rows of the view
-    confidence: float  # the network's highest probability inside it
+    confidence: float  # the highest probability inside it
 
 
 def elongation(pixels: np.ndarray) -> float:
@@ -49,10 +58,16 @@ def kinds_named(label: str, classes: Sequence[str]) -> tuple[Kind, ...]:
     return named or BRIGHT
 
 
-def find_outlines(scores: Scores, named: Sequence[Kind], both_lesions: bool) -> list[Outline]:
+def least_chance(named: tuple[Kind, ...]) -> float:
+    """Pixels with no higher probability of any kind are not worth scoring."""
+    return _THRESHOLDS[DRUSE].edge / _LABEL_ODDS if named == (DRUSE,) else _THRESHOLDS[EXUDATE].edge
+
+
+def find_outlines(scores: Scores, named: tuple[Kind, ...], both_lesions: bool) -> list[Outline]:
     """`both_lesions` says that the model saw signs of each bright kind."""
-    bright = _bright(scores, named, both_lesions) if named else []
-    return bright + _dark(scores)
+    chances = _among_drusen(scores.chances) if named == (DRUSE,) else scores.chances
+    bright = _bright(scores, chances, named, both_lesions) if named else []
+    return bright + _dark(scores, chances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,42 +76,51 @@ class _Blob:
     likeliest: Kind
     peaks: dict[Kind, float]
 
-    def outline(self, kind: Kind, judged_as: Kind | None = None) -> Outline:
-        return Outline(kind, self.pixels, self.peaks[judged_as or kind])
+    def outline(self, kind: Kind) -> Outline:
+        return Outline(kind, self.pixels, self.peaks[kind])
 
 
-def _bright(scores: Scores, named: Sequence[Kind], both_lesions: bool) -> list[Outline]:
-    blobs = _blobs(scores, BRIGHT)
+def _bright(
+    scores: Scores, chances: np.ndarray, named: tuple[Kind, ...], both_lesions: bool
+) -> list[Outline]:
+    blobs = _blobs(scores, BRIGHT, chances)
     plain = [blob.likeliest for blob in blobs if _is_plain(blob, named)]
     enough = max(_PLAIN_OUTLINES, _PLAIN_SHARE * len(plain))
     present = {kind for kind in BRIGHT if both_lesions or plain.count(kind) >= enough}
-    outlines = []
-    for blob in blobs:
-        if blob.likeliest in named or blob.likeliest in present:
-            outlines.append(blob.outline(blob.likeliest))
-        elif DRUSE in named:  # a hard druse, seen alone, looks like an exudate
-            outlines.append(blob.outline(DRUSE, judged_as=EXUDATE))
-        else:
-            outlines.append(blob.outline(EXUDATE))
+    present.update(named)
+    outlines = [blob.outline(blob.likeliest if blob.likeliest in present else named[0]) for blob in blobs]
     sure = [outline for outline in outlines if _is_sure(outline)]
     if any(outline.kind in named for outline in sure):
         return sure
     # The label is evidence too, so the best of the doubtful outlines then counts.
     doubtful = [blob.outline(kind) for blob in blobs for kind in named if blob.likeliest == kind]
+    doubtful = [outline for outline in doubtful if len(outline.pixels) < _BROAD]
     return sure + sorted(doubtful, key=lambda outline: _needed(outline) - outline.confidence)[:1]
 
 
-def _is_plain(blob: _Blob, named: Sequence[Kind]) -> bool:
-    if blob.peaks[blob.likeliest] < _PLAIN:
+def _among_drusen(chances: np.ndarray) -> np.ndarray:
+    """A hard druse, seen alone, looks like an exudate, so the network shares its probability between them.
+
+    It also doubts a lone spot, since many normal eyes have one. Here the label speaks for the spot.
+    """
+    either = np.minimum(chances[:, DRUSE.code - 1] + chances[:, EXUDATE.code - 1], 1)
+    chances = chances.copy()
+    chances[:, DRUSE.code - 1] = _LABEL_ODDS * either / (1 + (_LABEL_ODDS - 1) * either)
+    return chances
+
+
+def _is_plain(blob: _Blob, named: tuple[Kind, ...]) -> bool:
+    if blob.peaks[blob.likeliest] < _THRESHOLDS[blob.likeliest].plain:
         return False
     # However bright and sharp, a round spot may be a hard druse.
     return blob.likeliest != EXUDATE or EXUDATE in named or elongation(blob.pixels) > _ROUND
 
 
-def _dark(scores: Scores) -> list[Outline]:
+def _dark(scores: Scores, chances: np.ndarray) -> list[Outline]:
     """None unless retinopathy is plain: dust and pigment pass for a red lesion or two in normal eyes."""
-    outlines = [blob.outline(blob.likeliest) for blob in _blobs(scores, (HAEMORRHAGE, MICROANEURYSM))]
-    plain = [outline.kind for outline in outlines if outline.confidence >= _PLAIN]
+    blobs = _blobs(scores, (HAEMORRHAGE, MICROANEURYSM), chances)
+    outlines = [blob.outline(blob.likeliest) for blob in blobs]
+    plain = [outline.kind for outline in outlines if outline.confidence >= _THRESHOLDS[outline.kind].plain]
     if len(plain) < _PLAIN_OUTLINES or HAEMORRHAGE not in plain:
         return []
     return [outline for outline in outlines if _is_sure(outline)]
@@ -108,17 +132,21 @@ def _is_sure(outline: Outline) -> bool:
 
 def _needed(outline: Outline) -> float:
     odds = _ODDS_A_PIXEL * len(outline.pixels) if outline.kind == EXUDATE else 0
-    return max(_THRESHOLDS[outline.kind][1], min(odds / (1 + odds), _PLAIN))
+    thresholds = _THRESHOLDS[outline.kind]
+    return max(thresholds.kept, min(odds / (1 + odds), thresholds.plain))
 
 
-def _passes(scores: Scores, kinds: Sequence[Kind]) -> np.ndarray:
-    return np.any([scores.chances[:, kind.code - 1] > _THRESHOLDS[kind][0] for kind in kinds], axis=0)
+def _passes(chances: np.ndarray, kinds: Sequence[Kind]) -> np.ndarray:
+    return np.any([chances[:, kind.code - 1] > _THRESHOLDS[kind].edge for kind in kinds], axis=0)
 
 
-def _blobs(scores: Scores, kinds: Sequence[Kind]) -> list[_Blob]:
-    """The connected regions that pass the lower threshold of any of `kinds`. No pixel is bright and dark."""
-    passes = _passes(scores, kinds)
-    found = np.flatnonzero(passes if kinds == BRIGHT else passes & ~_passes(scores, BRIGHT))
+def _blobs(scores: Scores, kinds: Sequence[Kind], chances: np.ndarray) -> list[_Blob]:
+    """The connected regions in which `chances` pass the edge of any of `kinds`. No pixel is bright and dark.
+
+    `chances` allow for the eye's label. The likeliest kind is the network's own opinion.
+    """
+    passes = _passes(chances, kinds)
+    found = np.flatnonzero(passes if kinds == BRIGHT else passes & ~_passes(chances, BRIGHT))
     if not len(found):
         return []
     places = scores.pixels.take(found, axis=0)
@@ -130,9 +158,9 @@ def _blobs(scores: Scores, kinds: Sequence[Kind]) -> list[_Blob]:
     starts = np.flatnonzero(np.diff(numbers[order], prepend=0))
 
     places = places.take(order, axis=0)
-    chances = scores.chances.take(found[order], axis=0)[:, [kind.code - 1 for kind in kinds]]
-    likeliest = np.add.reduceat(chances, starts).argmax(axis=1).tolist()
-    peaks = np.maximum.reduceat(chances, starts).tolist()
+    chosen = found[order, None], np.array([kind.code - 1 for kind in kinds])
+    likeliest = np.add.reduceat(scores.chances[chosen], starts).argmax(axis=1).tolist()
+    peaks = np.maximum.reduceat(chances[chosen], starts).tolist()
     regions = [places[start:stop] for start, stop in pairwise([*starts.tolist(), len(places)])]
     return [
         _Blob(pixels, kinds[best], dict(zip(kinds, peak, strict=True)))

@@ -10,6 +10,7 @@ _LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset keeps the nois
 _CELLS = 64  # along each side of the coarse maps
 _VESSEL_SCALE = 256  # the side at which the vessels' contrast is measured
 _LEAST_CONTRAST = 0.004  # so that a featureless picture is not amplified into a pattern
+_MOST_RISE = 0.1  # in the log of green
 _DISC_REACH = 0.09  # of the side: a little more than the optic disc's radius
 
 
@@ -63,7 +64,12 @@ def _ground(rgb: np.ndarray, lit: np.ndarray) -> np.ndarray:
     )
     nearby = cv2.GaussianBlur(light, (0, 0), 2) / (cv2.GaussianBlur(cover, (0, 0), 2)[..., None] + 1e-6)
     filled = cv2.convertScaleAbs(light + (1 - cover) * nearby)
-    return cv2.GaussianBlur(cv2.LUT(cv2.medianBlur(filled, 9), _LOG), (0, 0), 1)
+    ground = cv2.LUT(cv2.medianBlur(filled, 9), _LOG)
+    # A massive plaque outweighs even that median, so the ground may rise only a little above a wider one.
+    wide = cv2.medianBlur(cv2.resize(filled, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 13)
+    rise = ground - cv2.resize(cv2.LUT(wide, _LOG), (_CELLS, _CELLS))
+    ground -= rise * (1 - _MOST_RISE / np.maximum(rise[..., 1:2], _MOST_RISE))
+    return cv2.GaussianBlur(ground, (0, 0), 1)
 
 
 def _vessel_contrast(rgb: np.ndarray, lit: np.ndarray) -> float:

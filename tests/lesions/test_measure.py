@@ -103,3 +103,9 @@ def test_a_druse_beyond_the_grid_sets_the_size_class_only_if_there_is_none_withi
     within, beyond = spot(DRUSE, 1, 0, 0.09), spot(DRUSE, -3.5, 0, 0.3)
     assert measured(within, beyond).cells()["largest_druse_class"] == "intermediate"
     assert measured(beyond).cells()["largest_druse_class"] == "large"
+
+
+def test_the_foveal_reflex_sets_no_size_class_but_a_large_druse_under_the_fovea_does():
+    small = spot(DRUSE, 1, 0, 0.05)
+    assert measured(small, spot(DRUSE, 0, 0, 0.09)).cells()["largest_druse_class"] == "small"
+    assert measured(small, spot(DRUSE, 0, 0, 0.2)).cells()["largest_druse_class"] == "large"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from retina.imaging.load import load_field
-from retina.lesions.network import score_pixels
+from retina.lesions.network import backdrop_of, score_pixels
 from retina.lesions.view import draw_view
 from tests.imaging.makers import eye
 
@@ -47,3 +47,12 @@ def test_the_tiles_that_are_skipped_hold_nothing(spotted):
 def test_a_featureless_picture_has_no_scores(spotted):
     field, view, _ = spotted
     assert not len(score_pixels(field, replace(view, rgb=np.full_like(view.rgb, 90)), 0.3).pixels)
+
+
+def test_a_massive_plaque_is_not_taken_for_the_ground(spotted):
+    field, view, _ = spotted
+    rows, columns = np.indices(view.mask.shape)
+    plaque = np.hypot(columns - 500, rows - 430) < 90
+    rgb = (view.rgb * (1 + plaque[..., None] * [0.4, 0.9, 0.1])).clip(0, 255).astype(np.uint8)
+    without, under = (backdrop_of(field, each).maps[..., 1] for each in (view, replace(view, rgb=rgb)))
+    assert (under - without).max() < np.log(1.9) / 2

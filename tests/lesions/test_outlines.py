@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from retina.imaging.load import load_field
 from retina.lesions.columns import DRUSE, EXUDATE, HAEMORRHAGE
@@ -47,16 +47,24 @@ def test_round_spots_in_an_eye_with_drusen_are_drusen_however_bright():
     assert kinds_found("drusen", *[(EXUDATE, 9)] * 6, shape=(3, 7)) == [EXUDATE] * 6
 
 
+def test_in_an_eye_with_drusen_a_spot_is_no_less_sure_for_looking_like_either_kind():
+    pixels = np.argwhere(np.ones((4, 4)))
+    scores = Scores(pixels, np.tile(np.float32([0.35, 0.38, 0, 0]), (len(pixels), 1)))
+    [outline] = find_outlines(scores, (DRUSE,), both_lesions=False)
+    assert (outline.kind, outline.confidence) == (DRUSE, pytest.approx(expit(logit(0.73) + np.log(2))))
+
+
 def test_a_broad_patch_must_be_surer_than_a_dot_to_be_an_exudate():
-    blobs = (EXUDATE, 2.5), (EXUDATE, 6)
+    blobs = (EXUDATE, 2), (EXUDATE, 6)
     assert kinds_found("exudates", *blobs) == [EXUDATE] * 2
     assert kinds_found("exudates", *blobs, shape=(30, 30)) == [EXUDATE]
 
 
 def test_a_doubtful_outline_counts_only_if_the_label_has_nothing_else_to_show():
-    assert kinds_found("exudates", (EXUDATE, 0.2), (EXUDATE, 0.3), (EXUDATE, 5)) == [EXUDATE]
-    assert kinds_found("exudates", (EXUDATE, 0.2), (EXUDATE, 0.3)) == [EXUDATE]
+    assert kinds_found("exudates", (EXUDATE, -0.2), (EXUDATE, -0.1), (EXUDATE, 5)) == [EXUDATE]
+    assert kinds_found("exudates", (EXUDATE, -0.2), (EXUDATE, -0.1)) == [EXUDATE]
     assert kinds_found("exudates") == []
+    assert kinds_found("exudates", (EXUDATE, 2), shape=(36, 36)) == []
 
 
 @pytest.mark.parametrize("width", [620, 1200, 2300])

@@ -13,7 +13,7 @@ from retina.lesions.columns import DRUSE, EXUDATE, KINDS, SUBFIELDS, Kind, Lesio
 from retina.lesions.drusen import size_class, widest_druse
 from retina.lesions.grid import OUTSIDE, Grid, lay_grid
 from retina.lesions.network import score_pixels
-from retina.lesions.outlines import BRIGHT, Outline, find_outlines, kinds_named, least_chance
+from retina.lesions.outlines import BRIGHT, Outline, find_outlines, kinds_named, least_chances
 from retina.lesions.scale import DISC_TO_FOVEA_MM, Scale, find_scale, span_of
 from retina.lesions.view import draw_view
 from retina.model.classes import normal_class
@@ -197,7 +197,7 @@ def measure_eye(
     if label == normal_class(classes):
         return Measured(field, BRIGHT, [], (1, 1), field.diameter, scale)
     view, named = draw_view(field, source), kinds_named(label, classes)
-    outlines = find_outlines(score_pixels(field, view, least_chance(named)), named, both_lesions)
+    outlines = find_outlines(score_pixels(field, view, least_chances(named)), named, both_lesions)
     size = (view.mask.shape[1], len(view.mask))
     kinds = BRIGHT if all(outline.kind in BRIGHT for outline in outlines) else KINDS
     return Measured(field, kinds, outlines, size, view.resolution, scale).with_druse_width(view.rgb)

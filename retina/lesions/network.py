@@ -10,6 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from retina.imaging.field import Field
 from retina.imaging.network import run_batch, run_network
@@ -29,8 +30,9 @@ class Scores(NamedTuple):
     chances: np.ndarray  # (n, outputs)
 
 
-def score_pixels(field: Field, view: View, least: float) -> Scores:
-    """The pixels of the retina at which some kind's probability passes `least`."""
+def score_pixels(field: Field, view: View, least: ArrayLike) -> Scores:
+    """The pixels of the retina at which some kind's probability passes `least`: one number, or one a kind."""
+    least = np.reshape(least, (-1, 1))
     left, top, width, height = cv2.boundingRect(view.mask)
     planes = _folded_planes(view, backdrop_of(field, view), np.s_[top : top + height, left : left + width])
     survey = run_network(SURVEY, planes)
@@ -40,7 +42,7 @@ def score_pixels(field: Field, view: View, least: float) -> Scores:
 
     batches = np.split(tiles, range(_BATCH, len(tiles), _BATCH))
     odds = np.concatenate([_detail(planes, survey["features"], batch) for batch in batches])
-    passes = odds.max(axis=2) > _log_odds(least)
+    passes = (odds > _log_odds(least)).any(axis=2)
     tile, part, cell = np.unravel_index(np.flatnonzero(passes), passes.shape)
     rows = top + _TILE * tiles[tile, 0] + 2 * (cell // (_TILE // 2)) + part // 2
     columns = left + _TILE * tiles[tile, 1] + 2 * (cell % (_TILE // 2)) + part % 2
@@ -83,10 +85,11 @@ def _detail(planes: np.ndarray, features: np.ndarray, tiles: np.ndarray) -> np.n
     return run_batch(DETAIL, inputs)["scores"].reshape(len(tiles), 4, len(OUTPUTS), -1)
 
 
-def _likely_tiles(guesses: np.ndarray, least: float) -> np.ndarray:
+def _likely_tiles(guesses: np.ndarray, least: np.ndarray) -> np.ndarray:
     """(n, 2) rows and columns, counted in tiles. `guesses` are log odds, at quarter size."""
     margin, side = _MARGIN // 4, _TILE // 4
-    likely = guesses.max(axis=0)[margin:-margin, margin:-margin] > _log_odds(least)
+    inside = guesses[:, margin:-margin, margin:-margin]
+    likely = np.logical_or.reduce(inside > _log_odds(least)[..., None])
     return np.argwhere(likely.reshape(len(likely) // side, side, -1, side).any(axis=1).any(axis=2))
 
 
@@ -94,5 +97,5 @@ def _windows(planes: np.ndarray, shape: tuple[int, int], corners: np.ndarray) ->
     return sliding_window_view(planes, (len(planes), *shape))[0][tuple(corners.T)]
 
 
-def _log_odds(chance: float) -> float:
-    return float(np.log(chance / (1 - chance)))
+def _log_odds(chances: np.ndarray) -> np.ndarray:
+    return np.log(chances / (1 - chances), dtype=np.float32)

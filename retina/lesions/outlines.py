@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from retina.lesions.columns import DRUSE, EXUDATE, HAEMORRHAGE, MICROANEURYSM, Kind
+from retina.lesions.columns import DRUSE, EXUDATE, HAEMORRHAGE, KINDS, MICROANEURYSM, Kind
 from retina.lesions.network import Scores
 from retina.model.classes import normal_class, other_label
 
@@ -58,9 +58,12 @@ def kinds_named(label: str, classes: Sequence[str]) -> tuple[Kind, ...]:
     return named or BRIGHT
 
 
-def least_chance(named: tuple[Kind, ...]) -> float:
-    """Pixels with no higher probability of any kind are not worth scoring."""
-    return _THRESHOLDS[DRUSE].edge / _LABEL_ODDS if named == (DRUSE,) else _THRESHOLDS[EXUDATE].edge
+def least_chances(named: tuple[Kind, ...]) -> list[float]:
+    """For each of the network's outputs, the probability below which a pixel is of no use."""
+    least = {kind: thresholds.edge for kind, thresholds in _THRESHOLDS.items()}
+    if named == (DRUSE,):
+        least |= dict.fromkeys(BRIGHT, least[DRUSE] / _LABEL_ODDS)
+    return [least[kind] for kind in KINDS]
 
 
 def find_outlines(scores: Scores, named: tuple[Kind, ...], both_lesions: bool) -> list[Outline]:

@@ -19,7 +19,7 @@ class _Thresholds(NamedTuple):
     plain: float  # from here, it is evidence of its kind whatever the eye's label
 
 
-BRIGHT = (EXUDATE, DRUSE)
+BRIGHT, _DARK = (EXUDATE, DRUSE), (HAEMORRHAGE, MICROANEURYSM)
 # The network was trained to be bolder about the rarer kinds than about exudates.
 _THRESHOLDS = {
     EXUDATE: _Thresholds(0.3, 0.55, 0.9),
@@ -69,8 +69,10 @@ def least_chances(named: tuple[Kind, ...]) -> list[float]:
 def find_outlines(scores: Scores, named: tuple[Kind, ...], both_lesions: bool) -> list[Outline]:
     """`both_lesions` says that the model saw signs of each bright kind."""
     chances = _among_drusen(scores.chances) if named == (DRUSE,) else scores.chances
-    bright = _bright(scores, chances, named, both_lesions) if named else []
-    return bright + _dark(scores, chances)
+    is_bright = _passes(chances, BRIGHT)
+    is_dark = _passes(chances, _DARK) & ~is_bright
+    bright = _bright(_blobs(scores, chances, is_bright, BRIGHT), named, both_lesions) if named else []
+    return bright + _dark(_blobs(scores, chances, is_dark, _DARK))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +85,7 @@ class _Blob:
         return Outline(kind, self.pixels, self.peaks[kind])
 
 
-def _bright(
-    scores: Scores, chances: np.ndarray, named: tuple[Kind, ...], both_lesions: bool
-) -> list[Outline]:
-    blobs = _blobs(scores, BRIGHT, chances)
+def _bright(blobs: Sequence[_Blob], named: tuple[Kind, ...], both_lesions: bool) -> list[Outline]:
     plain = [blob.likeliest for blob in blobs if _is_plain(blob, named)]
     enough = max(_PLAIN_OUTLINES, _PLAIN_SHARE * len(plain))
     present = {kind for kind in BRIGHT if both_lesions or plain.count(kind) >= enough}
@@ -119,9 +118,8 @@ def _is_plain(blob: _Blob, named: tuple[Kind, ...]) -> bool:
     return blob.likeliest != EXUDATE or EXUDATE in named or elongation(blob.pixels) > _ROUND
 
 
-def _dark(scores: Scores, chances: np.ndarray) -> list[Outline]:
+def _dark(blobs: Sequence[_Blob]) -> list[Outline]:
     """None unless retinopathy is plain: dust and pigment pass for a red lesion or two in normal eyes."""
-    blobs = _blobs(scores, (HAEMORRHAGE, MICROANEURYSM), chances)
     outlines = [blob.outline(blob.likeliest) for blob in blobs]
     plain = [outline.kind for outline in outlines if outline.confidence >= _THRESHOLDS[outline.kind].plain]
     if len(plain) < _PLAIN_OUTLINES or HAEMORRHAGE not in plain:
@@ -143,13 +141,12 @@ def _passes(chances: np.ndarray, kinds: Sequence[Kind]) -> np.ndarray:
     return np.any([chances[:, kind.code - 1] > _THRESHOLDS[kind].edge for kind in kinds], axis=0)
 
 
-def _blobs(scores: Scores, kinds: Sequence[Kind], chances: np.ndarray) -> list[_Blob]:
-    """The connected regions in which `chances` pass the edge of any of `kinds`. No pixel is bright and dark.
+def _blobs(scores: Scores, chances: np.ndarray, passes: np.ndarray, kinds: Sequence[Kind]) -> list[_Blob]:
+    """The connected regions of the pixels that `passes` picks, each with its peak for each of `kinds`.
 
     `chances` allow for the eye's label. The likeliest kind is the network's own opinion.
     """
-    passes = _passes(chances, kinds)
-    found = np.flatnonzero(passes if kinds == BRIGHT else passes & ~_passes(chances, BRIGHT))
+    found = np.flatnonzero(passes)
     if not len(found):
         return []
     places = scores.pixels.take(found, axis=0)
